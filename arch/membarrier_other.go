@@ -1,0 +1,5 @@
+//go:build !linux
+
+package arch
+
+func membarrier() bool { return false }

@@ -1,0 +1,160 @@
+package stack
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/weft/weft/arch"
+	"github.com/weft/weft/internal/goruntime"
+)
+
+// A shape is the stack map of every frame that is stopped at pc.
+type shape struct {
+	pc uintptr
+	goruntime.StackMap
+	movable bool
+}
+
+var (
+	recentShapes [1 << shapeBits]atomic.Pointer[shape]
+	allShapes    sync.Map // pc -> *shape, so that a collision costs little
+)
+
+const shapeBits = 12
+
+func shapeOf(r goruntime.Registers, callerSP uintptr) *shape {
+	recent := &recentShapes[uint64(r.PC)*0x9e3779b97f4a7c15>>(64-shapeBits)]
+	if s := recent.Load(); s != nil && s.pc == r.PC {
+		return s
+	}
+	known, ok := allShapes.Load(r.PC)
+	if !ok {
+		s := &shape{pc: r.PC}
+		s.StackMap, s.movable = arch.Frame(r, callerSP).StackMap()
+		known, _ = allShapes.LoadOrStore(r.PC, s)
+	}
+	recent.Store(known.(*shape))
+	return known.(*shape)
+}
+
+// A scan finds the live pointers of a suspended stack, as the collector would.
+type scan struct {
+	lo, size uintptr
+	kept     [2]uintptr // objects that the Stack keeps alive anyway
+
+	pending []uintptr      // live pointers into the stack, whose targets are yet to be marked
+	objects []placedObject // in address order
+
+	roots   []uintptr // pointers out of the stack
+	inward  []uint32  // offsets of the stack's words that point into it
+	outside []link    // words elsewhere that point into it
+}
+
+type placedObject struct {
+	frame uintptr
+	*goruntime.StackObject
+	live bool
+}
+
+// A link is a word of a heap defer record, or with address 0 the head of the list.
+type link struct{ address, value uintptr }
+
+var scans = sync.Pool{New: func() any { return new(scan) }}
+
+func (c *scan) contains(p uintptr) bool { return p-c.lo < c.size }
+
+// run scans the stack of h, and reports false if it cannot move.
+func (c *scan) run(h *Host) bool {
+	g := h.context.G
+	r, top := g.Registers(), h.top()
+	c.lo = arch.Bottom(r.SP)
+	c.size = top - c.lo
+	c.pending, c.objects = c.pending[:0], c.objects[:0]
+	c.roots, c.inward, c.outside = c.roots[:0], c.inward[:0], c.outside[:0]
+	for r.SP < top {
+		caller := arch.Unwind(r)
+		s := shapeOf(r, caller.SP)
+		if !s.movable {
+			return false
+		}
+		c.follow(r.SP, s.Pointers)
+		for i := range s.Objects {
+			c.objects = append(c.objects, placedObject{r.SP, &s.Objects[i], false})
+		}
+		r = caller
+	}
+	if head := load(g.Defers()); head != 0 {
+		c.scanDefers(head)
+	}
+	for len(c.pending) > 0 {
+		last := len(c.pending) - 1
+		p := c.pending[last]
+		c.pending = c.pending[:last]
+		c.reach(p)
+	}
+	return true
+}
+
+func load(address uintptr) uintptr { return *goruntime.At[uintptr](address) }
+
+// follow visits the live pointers at these offsets in a frame.
+func (c *scan) follow(frame uintptr, offsets []uint32) {
+	for _, off := range offsets {
+		c.visit(frame + uintptr(off))
+	}
+}
+
+func (c *scan) visit(address uintptr) {
+	switch p := load(address); {
+	case c.contains(p):
+		c.pointsInward(address)
+		c.pending = append(c.pending, p)
+	case p != 0 && p != c.kept[0] && p != c.kept[1] && (len(c.roots) == 0 || c.roots[len(c.roots)-1] != p):
+		c.roots = append(c.roots, p)
+	}
+}
+
+func (c *scan) pointsInward(address uintptr) {
+	if c.contains(address) {
+		c.inward = append(c.inward, uint32(address-c.lo))
+	} else {
+		c.outside = append(c.outside, link{address, load(address)})
+	}
+}
+
+// reach marks the stack object that p points into, if any, as live.
+func (c *scan) reach(p uintptr) {
+	lo, hi := 0, len(c.objects)
+	for lo < hi {
+		mid := int(uint(lo+hi) / 2)
+		if o := &c.objects[mid]; o.frame+uintptr(o.Off) <= p {
+			lo = mid + 1
+		} else {
+			hi = mid
+		}
+	}
+	if lo == 0 {
+		return
+	}
+	if o := &c.objects[lo-1]; !o.live && p-o.frame-uintptr(o.Off) < uintptr(o.Size) {
+		o.live = true
+		c.follow(o.frame, o.Pointers)
+	}
+}
+
+// scanDefers visits the defer records, which no stack map covers.
+func (c *scan) scanDefers(head uintptr) {
+	c.outside = append(c.outside, link{0, head})
+	for d := goruntime.Defer(head); d != 0; {
+		if d.OnHeap() {
+			c.roots = append(c.roots, uintptr(d))
+		}
+		sp, fn, next := d.Fields()
+		c.pointsInward(sp)
+		c.visit(fn)
+		if c.contains(load(next)) {
+			c.pointsInward(next)
+		}
+		d = goruntime.Defer(load(next))
+	}
+}
