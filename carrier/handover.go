@@ -1,0 +1,162 @@
+package carrier
+
+import (
+	"sync/atomic"
+
+	"github.com/weft/weft/arch"
+	"github.com/weft/weft/internal/config"
+	"github.com/weft/weft/internal/event"
+	"github.com/weft/weft/internal/goruntime"
+	"github.com/weft/weft/stack"
+)
+
+// A lane can be taken from its carrier at any moment when no carrier code is
+// running. The carrier's side of that costs no atomic operation: it raises busy and
+// reads the verdict, while the sentinel sets the verdict, fences, and reads busy.
+//
+//	none      -> contested   the sentinel, to begin
+//	contested -> none        either side, if the carrier is or becomes busy
+//	contested -> lost        the sentinel
+//	any       -> lost        the thread itself, before it blocks
+const (
+	none = iota
+	contested
+	lost
+)
+
+// enter begins a stretch of carrier code on a thread's stack. It fails if the lane
+// has been handed over.
+func (c *carrier) enter() bool {
+	c.busy++
+	return c.verdict.Load() == none || c.contest()
+}
+
+func (c *carrier) contest() bool {
+	c.verdict.CompareAndSwap(contested, none)
+	return !c.lost()
+}
+
+func (c *carrier) exit() { arch.StoreRelease(&c.busy, c.busy-1) }
+
+func (c *carrier) lost() bool { return c.verdict.Load() == lost }
+
+// Detach lets the calling thread, whose own host is h, go on as an ordinary
+// goroutine. If it has a carrier, the lane is handed over at once.
+func Detach(h *stack.Host) {
+	c := carrierOf(h)
+	if c == nil {
+		return
+	}
+	h.Carrier = nil
+	c.unlock()
+	if c.verdict.Swap(lost) != lost {
+		c.summonSentinel()
+	}
+}
+
+// armSentinel leaves the sentinel to run next on this processor.
+func (l *lane) armSentinel() {
+	if g := l.takeSentinel(); g != 0 {
+		l.armedOn.Store(int32(goruntime.ProcessorHint()))
+		g.ReadyQuietly()
+	}
+}
+
+// summonSentinel has the sentinel run soon, if it is not about to.
+func (l *lane) summonSentinel() {
+	if g := l.takeSentinel(); g != 0 {
+		l.armedOn.Store(-1)
+		g.Ready()
+	}
+}
+
+func (l *lane) takeSentinel() goruntime.G {
+	if l.sentinel.Load() == 0 {
+		return 0
+	}
+	return goruntime.G(l.sentinel.Swap(0))
+}
+
+// standWatch returns the caller's carrier once it has taken the lane over, or nil
+// once the lane is retired.
+func (l *lane) standWatch() *carrier {
+	for !l.retired.Load() {
+		old := l.carrier.Load()
+		if old.lost() || l.depose(old) {
+			return l.takeOver(old)
+		}
+		goruntime.Park(standBy, l)
+	}
+	return nil
+}
+
+// standBy runs on the scheduler's stack.
+func standBy(g goruntime.G, l *lane) (parked bool) {
+	c := l.carrier.Load()
+	l.sentinel.Store(uintptr(g))
+	missedSummons := c.lost() || l.retired.Load()
+	return !missedSummons || !l.sentinel.CompareAndSwap(uintptr(g), 0)
+}
+
+// depose takes the lane from c if its thread has stopped, or has run too long.
+func (l *lane) depose(c *carrier) bool {
+	if atomic.LoadUint32(&c.busy) != 0 {
+		return false
+	}
+	g, t := goruntime.G(atomic.LoadUintptr(&c.running)), c.current.Load()
+	reason := l.grounds(c, g.Activity())
+	if reason == "" || t == nil || !c.verdict.CompareAndSwap(none, contested) {
+		return false
+	}
+	// A goroutine that has stopped has been through a fence, and passes another
+	// before it goes on.
+	if a := g.Activity(); a != goruntime.Blocked && a != goruntime.InSyscall && a != goruntime.Preempted {
+		arch.FenceAll()
+	}
+	if atomic.LoadUint32(&c.busy) != 0 || goruntime.G(atomic.LoadUintptr(&c.running)) != g || c.current.Load() != t {
+		c.verdict.CompareAndSwap(contested, none)
+		return false
+	}
+	if !c.verdict.CompareAndSwap(contested, lost) {
+		return false
+	}
+	habitOf(t).noteHandOver(l.armedOn.Load() < 0)
+	if event.Observed(event.HandOver) {
+		// On a goroutine of its own: an observer must not hold up the lane.
+		go event.Emit(event.Event{Kind: event.HandOver, Thread: t.ID(), Name: t.Name(), Carrier: l.name, Reason: reason})
+	}
+	return true
+}
+
+// grounds returns why c should lose the lane, or "".
+func (l *lane) grounds(c *carrier, activity goruntime.Activity) string {
+	if activity == goruntime.Blocked {
+		return "blocked in Go"
+	}
+	stalled, slice := nanotime()-c.checkedIn.Load(), int64(config.Get().TimeSlice)
+	// If we are running where we were left, then the thread is not.
+	displaced := int32(goruntime.ProcessorHint()) == l.armedOn.Load()
+	switch {
+	case activity == goruntime.InSyscall && (displaced || stalled > int64(monitorPeriod)):
+		return "system call or C"
+	case activity == goruntime.Switched && (displaced || stalled > slice/10):
+		return "stopped in a continuation or iterator"
+	case activity == goruntime.Preempted && stalled > slice/10, stalled > slice:
+		return "time slice"
+	}
+	return ""
+}
+
+// takeOver makes the caller the lane's carrier. The old one's goroutine is suspended
+// in its switch to the thread, which will not switch back: it is the new sentinel.
+func (l *lane) takeOver(old *carrier) *carrier {
+	c := l.newCarrier()
+	l.sentinel.Store(uintptr(old.home.G()))
+	p := l.pool
+	p.handedOver.Store(c.checkedIn.Load())
+	p.counts.handOvers.Add(1)
+	if old.locked.Load() {
+		p.strand(old)
+	}
+	return c
+}

@@ -1,0 +1,140 @@
+package carrier
+
+import (
+	"sync/atomic"
+
+	"github.com/weft/weft/arch"
+	"github.com/weft/weft/internal/model"
+)
+
+const (
+	initialRing = 256
+	stealBatch  = 128
+)
+
+// A queue is an unbounded FIFO with one producer, its owner, and many consumers.
+// A push costs no atomic operation; a pop, or the theft of a batch, costs one.
+//
+// Consumers read items and then claim them by advancing head. One whose items were
+// overwritten meanwhile finds that head has moved, and tries again.
+type queue[T any] struct {
+	head    atomic.Uint32                       // written by any consumer
+	tail    uint32                              // written by the owner
+	cleared uint32                              // the owner's: slots before it hold no stale item
+	ring    atomic.Pointer[[]atomic.Pointer[T]] // written by the owner; its length is a power of 2
+}
+
+func (q *queue[T]) init(capacity int) {
+	ring := make([]atomic.Pointer[T], capacity)
+	q.ring.Store(&ring)
+}
+
+func slot[T any](ring []atomic.Pointer[T], i uint32) *atomic.Pointer[T] {
+	return &ring[i&uint32(len(ring)-1)]
+}
+
+// size is exact only for the owner of a queue that nobody is stealing from.
+func (q *queue[T]) size() uint32 {
+	head := q.head.Load()
+	return atomic.LoadUint32(&q.tail) - head
+}
+
+// push is for the owner.
+func (q *queue[T]) push(item *T) {
+	ring := q.reserve(1)
+	arch.StoreReleasePointer(slot(ring, q.tail), item)
+	model.Step()
+	arch.StoreRelease(&q.tail, q.tail+1)
+}
+
+// reserve returns a ring with room for n more.
+func (q *queue[T]) reserve(n uint32) []atomic.Pointer[T] {
+	ring := *q.ring.Load()
+	if q.tail+n-q.cleared > uint32(len(ring)) {
+		return q.makeRoom(n)
+	}
+	return ring
+}
+
+func (q *queue[T]) makeRoom(n uint32) []atomic.Pointer[T] {
+	old := *q.ring.Load()
+	q.forget(old, q.head.Load())
+	model.Step()
+	capacity := len(old)
+	for int(q.tail+n-q.cleared) > capacity {
+		capacity *= 2
+	}
+	if capacity == len(old) {
+		return old
+	}
+	ring := make([]atomic.Pointer[T], capacity)
+	for i := q.cleared; i != q.tail; i++ {
+		arch.StoreReleasePointer(slot(ring, i), slot(old, i).Load())
+	}
+	q.ring.Store(&ring)
+	model.Step()
+	return ring
+}
+
+// forget clears the slots before head, so that they keep nothing alive.
+func (q *queue[T]) forget(ring []atomic.Pointer[T], head uint32) {
+	for ; q.cleared != head; q.cleared++ {
+		arch.StoreReleasePointer(slot(ring, q.cleared), nil)
+	}
+}
+
+// pop is for the owner. It returns nil if q is empty.
+func (q *queue[T]) pop() *T {
+	for {
+		head := q.head.Load()
+		if head == q.tail {
+			return nil
+		}
+		model.Step()
+		if q.head.CompareAndSwap(head, head+1) {
+			model.Step()
+			ring := *q.ring.Load()
+			item := slot(ring, head).Load()
+			q.forget(ring, head+1)
+			return item
+		}
+	}
+}
+
+// tidy is for the owner. It lets go of stolen items, and of a grown ring that is empty.
+func (q *queue[T]) tidy() {
+	ring, head := *q.ring.Load(), q.head.Load()
+	if head == q.tail && len(ring) > initialRing {
+		q.cleared = head
+		q.init(initialRing)
+	} else {
+		q.forget(ring, head)
+	}
+}
+
+// steal is for q's owner. It moves the oldest 1/share of victim's items, up to a
+// batch, to the back of q, and returns how many.
+func (q *queue[T]) steal(victim *queue[T], share uint32) uint32 {
+	for {
+		head := victim.head.Load()
+		model.Step()
+		n := min((atomic.LoadUint32(&victim.tail)-head+share-1)/share, stealBatch)
+		if n == 0 {
+			return 0
+		}
+		model.Step()
+		from, to := *victim.ring.Load(), q.reserve(n)
+		for i := range n {
+			model.Step()
+			arch.StoreReleasePointer(slot(to, q.tail+i), slot(from, head+i).Load())
+		}
+		model.Step()
+		if victim.head.CompareAndSwap(head, head+n) {
+			arch.StoreRelease(&q.tail, q.tail+n)
+			return n
+		}
+		for i := range n {
+			arch.StoreReleasePointer(slot(to, q.tail+i), nil)
+		}
+	}
+}

@@ -1,0 +1,195 @@
+package thread
+
+import (
+	"sync/atomic"
+
+	"github.com/weft/weft/internal/event"
+	"github.com/weft/weft/internal/model"
+)
+
+// A Wait is a set of signals that end a wait, and flags that describe it.
+type Wait uint8
+
+const (
+	// Permit is the signal of Unpark. Only Park waits for it, so no other wait
+	// consumes it, and none is disturbed by it.
+	Permit Wait = 1 << iota
+	// Wakeup says that a waiter's condition may have changed. It can be left over
+	// from an earlier wait, so waiters recheck.
+	Wakeup
+	// Interrupt ends a wait without being consumed.
+	Interrupt
+	// Timed marks a wait that has a deadline.
+	Timed
+	// Entering marks a wait to enter a monitor.
+	Entering
+
+	signals  = Permit | Wakeup | Interrupt
+	consumed = Permit | Wakeup
+)
+
+// A thread's status is one word, so parking and waking cost one atomic operation
+// each. The lowest byte holds the pending signals, the next the current Wait.
+//
+//	0                -> started           Start
+//	started          -> started|parked    Parked, once off the stack; or Block, with inPlace
+//	started|parked   -> started           Signal, whose caller then readies the thread
+//	started          -> started|ended     end
+const (
+	waitShift = 8
+	waitBits  = 0xff << waitShift
+
+	parked    = 1 << 16
+	inPlace   = 1 << 17 // on its goroutine, which waits for Extras.wake
+	started   = 1 << 18
+	ended     = 1 << 19
+	submitted = 1 << 20 // a custom scheduler may run it
+	limited   = 1 << 21 // it has a stack limit
+)
+
+func (t *Thread) load() uint32 {
+	model.Step()
+	return atomic.LoadUint32(&t.status)
+}
+
+func (t *Thread) swap(old, next uint32) bool {
+	model.Step()
+	return atomic.CompareAndSwapUint32(&t.status, old, next)
+}
+
+// Await stops the caller, t, until it has one of the signals in w.
+func (t *Thread) Await(w Wait) {
+	if s := t.load(); s&(uint32(w&signals)|limited) != 0 {
+		t.awaitSlowly(w)
+	} else {
+		t.Home().Driver.Suspend(t, w)
+	}
+}
+
+// Yield lets other threads run before the caller, t.
+func (t *Thread) Yield() { t.Await(0) }
+
+// Await is Current().Await(w), for callers that are to be inlined.
+func Await(w Wait) { Current().Await(w) }
+
+// Yield is Current().Yield(), likewise.
+func Yield() { Await(0) }
+
+func (t *Thread) awaitSlowly(w Wait) {
+	if t.load()&uint32(w&signals) != 0 {
+		model.Step()
+		atomic.AndUint32(&t.status, ^uint32(w&consumed))
+		return
+	}
+	t.suspendLimited(w)
+}
+
+// Parked publishes that t waits for w. If one of those signals is pending it takes
+// that instead, and returns false: t is to go on.
+func (t *Thread) Parked(w Wait) bool { return t.park(w, parked) }
+
+func (t *Thread) park(w Wait, how uint32) bool {
+	for {
+		s := t.load()
+		if s&uint32(w&signals) != 0 {
+			if t.swap(s, s&^uint32(w&consumed)) {
+				return false
+			}
+		} else if t.swap(s, s|how|uint32(w)<<waitShift) {
+			return true
+		}
+	}
+}
+
+// Block waits for w on the caller's goroutine, which keeps its stack.
+func (t *Thread) Block(w Wait) {
+	x := t.Extras()
+	if x.wake == nil {
+		x.wake = make(chan struct{}, 1) // by the waiter, so that it is of its synctest bubble
+	}
+	if t.park(w, parked|inPlace) {
+		<-x.wake
+	}
+}
+
+// Signal sends t one signal. It fails only if t's scheduler refuses it, and then t
+// stays parked with the signal pending, for the next Signal to try again.
+func (t *Thread) Signal(signal Wait) error {
+	for {
+		s := t.load()
+		if s&(uint32(signal)<<waitShift) == 0 {
+			if t.swap(s, s|uint32(signal)) {
+				return nil
+			}
+			continue
+		}
+		if !t.swap(s, (s|uint32(signal))&^(parked|inPlace|waitBits|uint32(signal&consumed))) {
+			continue
+		}
+		if s&inPlace != 0 {
+			t.extras.Load().wake <- struct{}{}
+			return nil
+		}
+		err := t.Home().Driver.Ready(t)
+		if err != nil {
+			atomic.OrUint32(&t.status, s&(parked|waitBits)|uint32(signal))
+			t.Refused(err)
+		}
+		return err
+	}
+}
+
+// Refused reports that t's scheduler would not take it.
+func (t *Thread) Refused(err error) {
+	event.Emit(event.Event{Kind: event.SubmitFailed, Thread: t.id, Name: t.Name(), Err: err})
+}
+
+// Interrupted reports whether t's interrupt flag is set.
+func (t *Thread) Interrupted() bool { return t.load()&uint32(Interrupt) != 0 }
+
+// TakeInterrupt clears the interrupt flag of the caller, t, and reports whether it was set.
+func (t *Thread) TakeInterrupt() bool {
+	return t.Interrupted() && atomic.AndUint32(&t.status, ^uint32(Interrupt))&uint32(Interrupt) != 0
+}
+
+// Submit lets the next TakeSubmission succeed.
+func (t *Thread) Submit() { atomic.OrUint32(&t.status, submitted) }
+
+// TakeSubmission reports whether the caller is the one to act on the last Submit.
+func (t *Thread) TakeSubmission() bool {
+	return atomic.AndUint32(&t.status, ^uint32(submitted))&submitted != 0
+}
+
+// A State is where a thread is in its life.
+type State uint8
+
+// The states.
+const (
+	New State = iota
+	Runnable
+	Blocked
+	Waiting
+	TimedWaiting
+	Terminated
+)
+
+func (s State) String() string {
+	return [...]string{"new", "runnable", "blocked", "waiting", "timed_waiting", "terminated"}[s]
+}
+
+// State samples t's state.
+func (t *Thread) State() State {
+	switch s := t.load(); {
+	case s&ended != 0:
+		return Terminated
+	case s&started == 0:
+		return New
+	case s&parked == 0:
+		return Runnable
+	case Wait(s>>waitShift)&Entering != 0:
+		return Blocked
+	case Wait(s>>waitShift)&Timed != 0:
+		return TimedWaiting
+	}
+	return Waiting
+}
