@@ -1,0 +1,46 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime/pprof"
+	"strings"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/bench/measure"
+)
+
+// runSide runs the side that is named "workload:side".
+func runSide(name, profile string) error {
+	workloadName, sideName, _ := strings.Cut(name, ":")
+	for _, w := range workloads {
+		for _, s := range w.sides {
+			if w.name == workloadName && s.name == sideName && s.run != nil {
+				return profiled(profile, s.run)
+			}
+		}
+	}
+	return fmt.Errorf("this program has no side %q", name)
+}
+
+func profiled(file string, run func()) error {
+	if file == "" {
+		run()
+		return nil
+	}
+	out, err := os.Create(file)
+	if err != nil {
+		return err
+	}
+	if err := pprof.StartCPUProfile(out); err != nil {
+		return err
+	}
+	run()
+	pprof.StopCPUProfile()
+	return out.Close()
+}
+
+// onThread returns a function that runs fn on a virtual thread, and waits for it.
+func onThread(fn func()) func() {
+	return func() { measure.Check(weft.Go(fn).Join()) }
+}
