@@ -122,6 +122,8 @@ slow:
 // func Resume(h *Handle)
 TEXT ·Resume(SB), NOSPLIT|NOFRAME, $0-8
 	MOVQ	h+0(FP), SI
+	TESTQ	SI, SI // a fault in here could not be unwound
+	JZ	unclaimed
 	BEGIN
 	CONTEXT
 	TESTQ	R10, R10

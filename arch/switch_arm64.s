@@ -124,6 +124,7 @@ slow:
 // func Resume(h *Handle)
 TEXT ·Resume(SB), NOSPLIT|NOFRAME, $0-8
 	MOVD	h+0(FP), R1
+	CBZ	R1, unclaimed
 	CONTEXT
 	CBZ	R11, unclaimed
 	SWAPW(R1, const_Suspended, const_Running, claim, claimed, unclaimed)

@@ -30,8 +30,8 @@ func (s *Stack) Resume() { arch.Resume(&s.handle) }
 func Suspend(kind *Kind) { arch.Suspend(unsafe.Pointer(kind)) }
 
 func (s *Stack) claimToResume() (enter bool) {
-	if s.kind == nil {
-		panic("coro: Run of a continuation that was not made by New")
+	if s == nil || s.kind == nil {
+		panic("coro: Run of a continuation that is nil, or was not made by New")
 	}
 	parent := Here()
 	found, ok := s.take(running, held)
