@@ -2,6 +2,8 @@ package thread
 
 import (
 	"container/list"
+	"sync/atomic"
+	"unsafe"
 
 	"github.com/weft/weft/internal/shard"
 )
@@ -12,10 +14,19 @@ type Extras struct {
 	Name       string
 	OnPanic    PanicHandler
 	StackLimit uintptr
+	task       atomic.Pointer[Task] // if a factory made the thread for one
+
+	// Attachment is for the thread's scheduler.
+	Attachment atomic.Pointer[any]
 
 	// These are the thread's own.
 	Submission Submission
 	wake       chan struct{}
+	bindings   *Bindings                 // nil for those of its own Task's container
+	rebindings int32                     // calls of Bind in progress
+	openScope  atomic.Pointer[Container] // read by anyone
+	Locals     Locals
+	Heritable  Locals // shared with other threads, so replaced and never changed
 
 	err error // set before the thread ends
 
@@ -23,6 +34,9 @@ type Extras struct {
 	joiners list.List // of *Thread
 	done    chan struct{}
 }
+
+// Locals holds thread locals: a *T for each *weft.ThreadLocal[T].
+type Locals map[unsafe.Pointer]any
 
 // A Submission is a call of a custom scheduler's Execute that is in progress.
 type Submission struct {
@@ -44,4 +58,20 @@ func (t *Thread) Extras() *Extras {
 func (t *Thread) ExtrasIfAny() *Extras { return t.extras.Load() }
 
 // windUp runs on t, just before it ends.
-func (x *Extras) windUp(t *Thread) { t.liftLimit() }
+func (x *Extras) windUp(t *Thread) {
+	t.CloseScopes(func(*Container) bool { return true })
+	t.liftLimit()
+	x.bindings, x.Locals, x.Heritable = nil, nil, nil
+}
+
+// InheritLocals gives the new thread t the inheritable locals of the caller,
+// creator, which may be nil.
+func (t *Thread) InheritLocals(creator *Thread) {
+	if creator != nil {
+		if x := creator.extras.Load(); x != nil && x.Heritable != nil {
+			t.inherit(x)
+		}
+	}
+}
+
+func (t *Thread) inherit(from *Extras) { t.Extras().Heritable = from.Heritable }

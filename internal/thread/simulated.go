@@ -1,0 +1,40 @@
+package thread
+
+import "context"
+
+// A Simulator is what package sim's Simulation offers the packages below it.
+type Simulator interface {
+	Simulation
+	// Preempt may let other threads run before the caller.
+	Preempt()
+	// Escaped fails the run, because the caller did what the seed does not decide.
+	Escaped(what string)
+	// Watch rings the alarm once ctx has ended, unless stop is called first.
+	Watch(ctx context.Context, alarm Alarm) (stop func())
+}
+
+// Simulator returns the simulation of h's threads, or nil.
+func (h *Home) Simulator() Simulator {
+	if h.Simulation == nil {
+		return nil
+	}
+	sim, _ := h.Simulation.(Simulator)
+	return sim
+}
+
+// Interleave marks a point at which a simulation may switch from the caller, t, to
+// another thread. The caller must hold no lock of weft's own.
+func (t *Thread) Interleave() {
+	if h := t.Home(); h.Simulation != nil {
+		h.preempt()
+	}
+}
+
+func (h *Home) preempt() {
+	if sim := h.Simulator(); sim != nil {
+		sim.Preempt()
+	}
+}
+
+// Abandon ends a thread whose stack was unwound past its last act.
+func (t *Thread) Abandon() { t.end() }
