@@ -3,8 +3,12 @@ package config
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -31,6 +35,35 @@ type Config struct {
 	// residentstacks: how many stacks that are in frequent use stay unfrozen.
 	// The default is 16384.
 	ResidentStacks int
+	// stackmode: when stacks are frozen. "throughput", the default, freezes one
+	// when its host is needed; "pausetime" leaves that to the background;
+	// "deterministic" never moves a stack that is larger than SwitchBytes.
+	StackMode string
+	// switchbytes: the largest stack that the deterministic mode moves. The
+	// default is 2 KiB.
+	SwitchBytes int64
+	// stackbudget: a soft limit on the bytes of unfrozen stacks. The default is none.
+	StackBudget int64
+	// verbose: what to log through slog, such as "pin+handover". The topics are
+	// engine, thread, pin, handover, stack and all.
+	Verbose string
+	// track: "on" notes for dumps where each thread was started, and the locks it holds.
+	Track string
+
+	// The rest take effect in a program that imports package diag.
+
+	// diag: "on" listens for the weft command, on a socket for this user alone.
+	Diag string
+	// diagdir: the folder of that socket. The default is weft-UID in os.TempDir.
+	DiagDir string
+	// dumpsignal: "quit", "usr1" or "usr2" has that signal print a dump.
+	DumpSignal string
+}
+
+// Logs reports whether c.Verbose includes topic.
+func Logs(c *Config, topic string) bool {
+	topics := strings.Split(c.Verbose, "+")
+	return slices.Contains(topics, topic) || slices.Contains(topics, "all")
 }
 
 // settings lists the keys of WEFT, bound to the fields of c.
@@ -40,10 +73,18 @@ func (c *Config) settings() []setting {
 		count("carriers", &c.Carriers, 4096),
 		choice("lock", &c.Lock, "auto", "off"),
 		choice("poller", &c.Poller, "auto", "io_uring", "epoll", "go"),
-		duration("timeslice", &c.TimeSlice, 10*time.Millisecond),
-		duration("pinthreshold", &c.PinThreshold, 20*time.Millisecond),
+		duration("timeslice", &c.TimeSlice, 10*time.Millisecond).live(),
+		duration("pinthreshold", &c.PinThreshold, 20*time.Millisecond).live(),
 		count("mappedstacks", &c.MappedStacks, 16384),
-		count("residentstacks", &c.ResidentStacks, 1<<24),
+		count("residentstacks", &c.ResidentStacks, 1<<24).live(),
+		choice("stackmode", &c.StackMode, "throughput", "pausetime", "deterministic").live(),
+		size("switchbytes", &c.SwitchBytes, 2<<10).live(),
+		size("stackbudget", &c.StackBudget, 0).live(),
+		subset("verbose", &c.Verbose, "off", "engine", "thread", "pin", "handover", "stack", "all").live(),
+		choice("track", &c.Track, "off", "on").live(),
+		choice("diag", &c.Diag, "off", "on"),
+		path("diagdir", &c.DiagDir),
+		choice("dumpsignal", &c.DumpSignal, "off", "quit", "usr1", "usr2"),
 	}
 }
 
@@ -52,16 +93,19 @@ var ErrInUse = errors.New("weft: Configure called after weft's first use")
 
 var state struct {
 	sync.Mutex
-	program Config
-	inUse   bool
+	program   Config
+	followers []func(*Config)
 }
+
+// current is nil until the first use.
+var current atomic.Pointer[Config]
 
 // Set records the program's settings, which WEFT overrides. It reports what is
 // wrong with either.
 func Set(c Config) error {
 	state.Lock()
 	defer state.Unlock()
-	if state.inUse {
+	if current.Load() != nil {
 		return ErrInUse
 	}
 	if _, err := Resolve(c, os.Getenv("WEFT")); err != nil {
@@ -71,15 +115,77 @@ func Set(c Config) error {
 	return nil
 }
 
-// Get returns the settings, which are fixed from its first call on. It panics if
-// WEFT is wrong.
-var Get = sync.OnceValue(func() *Config {
+// Get returns the settings. From its first call on, only Update changes them. It
+// panics if WEFT is wrong.
+func Get() *Config {
+	if c := current.Load(); c != nil {
+		return c
+	}
+	return first()
+}
+
+func first() *Config {
 	state.Lock()
 	defer state.Unlock()
-	state.inUse = true
-	c, err := Resolve(state.program, os.Getenv("WEFT"))
-	if err != nil {
-		panic(err)
+	if current.Load() == nil {
+		c, err := Resolve(state.program, os.Getenv("WEFT"))
+		if err != nil {
+			panic(err)
+		}
+		publish(&c)
 	}
-	return &c
-})
+	return current.Load()
+}
+
+func publish(c *Config) {
+	for _, fn := range state.followers {
+		fn(c)
+	}
+	current.Store(c)
+}
+
+// OnChange has fn called with the settings at their first use, and at each Update.
+// It is for init functions. fn must not call weft, nor wait for anything that does.
+func OnChange(fn func(*Config)) {
+	state.Lock()
+	defer state.Unlock()
+	state.followers = append(state.followers, fn)
+	if c := current.Load(); c != nil {
+		fn(c)
+	}
+}
+
+// Update changes settings, given as in WEFT, in a running program: all or none.
+func Update(text string) error {
+	Get()
+	state.Lock()
+	defer state.Unlock()
+	old := *current.Load()
+	c, err := Resolve(old, text)
+	if err != nil {
+		return err
+	}
+	before := Values(old)
+	for i, v := range Values(c) {
+		if v != before[i] && !v.Live {
+			return fmt.Errorf("weft: %s cannot change in a running program", v.Key)
+		}
+	}
+	publish(&c)
+	return nil
+}
+
+// A Value is one setting, as it is written in WEFT.
+type Value struct {
+	Key, Value string
+	Live       bool // Update can change it
+}
+
+// Values lists the settings.
+func Values(c Config) (values []Value) {
+	for _, s := range c.settings() {
+		text, _ := s.settle()
+		values = append(values, Value{s.key, text, s.changeable})
+	}
+	return values
+}

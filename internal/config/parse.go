@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +16,13 @@ type setting struct {
 	want   string                         // describes the valid values
 	parse  func(text string) bool         // stores text in the field
 	settle func() (value string, ok bool) // checks the field, and fills in its default
+
+	changeable bool // in a running program
+}
+
+func (s setting) live() setting {
+	s.changeable = true
+	return s
 }
 
 // Resolve returns c with the settings in env applied and the defaults filled in.
@@ -102,4 +110,60 @@ func duration(key string, field *time.Duration, byDefault time.Duration) setting
 			return field.String(), *field > 0
 		},
 	}
+}
+
+// subset is a setting that takes any of its options, joined by plus signs. The first
+// is the default.
+func subset(key string, field *string, options ...string) setting {
+	s := choice(key, field, options...)
+	s.want = "any of " + strings.Join(options, ", ") + ", joined by +"
+	s.settle = func() (string, bool) {
+		*field = cmp.Or(strings.ToLower(strings.ReplaceAll(trim(*field), " ", "")), options[0])
+		unknown := func(word string) bool { return !slices.Contains(options, word) }
+		return *field, !slices.ContainsFunc(strings.Split(*field, "+"), unknown)
+	}
+	return s
+}
+
+func path(key string, field *string) setting {
+	return setting{
+		key:    key,
+		want:   "the path of a folder",
+		parse:  func(text string) bool { *field = text; return text != "" },
+		settle: func() (string, bool) { return *field, true },
+	}
+}
+
+func size(key string, field *int64, byDefault int64) setting {
+	return setting{
+		key:  key,
+		want: SizeForm,
+		parse: func(text string) (ok bool) {
+			*field, ok = ParseSize(text)
+			return ok
+		},
+		settle: func() (string, bool) {
+			*field = cmp.Or(*field, byDefault)
+			return strconv.FormatInt(*field, 10), *field >= 0
+		},
+	}
+}
+
+// SizeForm describes what ParseSize accepts.
+const SizeForm = "a whole number of bytes, KiB, MiB, GiB or TiB, such as 64MiB"
+
+// ParseSize reads a size as GOMEMLIMIT has it, or as Java does: 64m is 64MiB. It
+// refuses 64MB, which could be either of two sizes.
+func ParseSize(text string) (bytes int64, ok bool) {
+	text = strings.ToLower(text)
+	digits := strings.TrimRight(text, " bikmgt")
+	unit, shift := strings.TrimSpace(text[len(digits):]), 0
+	if unit != "" && unit != "b" {
+		shift = 10 * (1 + slices.Index([]string{"k", "m", "g", "t"}, strings.TrimSuffix(unit, "ib")))
+		if shift == 0 {
+			return 0, false
+		}
+	}
+	n, err := strconv.ParseInt(digits, 10, 64)
+	return n << shift, err == nil && n >= 0 && n <= math.MaxInt64>>shift
 }

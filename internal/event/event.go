@@ -20,10 +20,13 @@ const (
 	Pinned                   // a thread kept its OS thread through a long wait
 	HandOver                 // a thread stopped unseen, and its carrier's queue moved on
 	Dropped                  // a suspended continuation was collected unclosed
+	Sweep                    // the sweeper froze stacks or retired hosts
+	Park                     // a thread is about to wait or yield; observing this is what makes a Resume
+	Resume                   // a thread that reported a Park has gone on
 	kinds
 )
 
-var names = [kinds]string{"thread start", "thread end", "submit failed", "pinned", "hand-over", "dropped"}
+var names = [kinds]string{"thread start", "thread end", "submit failed", "pinned", "hand-over", "dropped", "sweep", "park", "resume"}
 
 func (k Kind) String() string { return names[k] }
 
@@ -38,7 +41,17 @@ type Event struct {
 	Operation string // what it waited in
 	Duration  time.Duration
 	Stack     []uintptr // for runtime.CallersFrames
+	Entry     uintptr   // the address of the thread's function
 	Err       error     // the scheduler's refusal
+
+	// These describe a wait.
+	Resource  string        // what it was for
+	Contended bool          // whether that is a lock
+	Holder    uint64        // the ID of the thread that held it at first
+	Latency   time.Duration // the part of Duration for which the thread was ready to run
+
+	// These describe a sweep.
+	Frozen, Retired int // stacks and hosts
 }
 
 type observer struct {

@@ -23,6 +23,9 @@ func (t *Thread) Start(here *stack.Host) error {
 		}
 		t.cell, _ = live.Add(t)
 	}
+	if Tracking() {
+		t.noteOrigin()
+	}
 	err := t.Home().Driver.Start(t, here)
 	if err != nil {
 		t.Refused(err)
@@ -57,7 +60,7 @@ func (t *Thread) begin() {
 }
 
 func (t *Thread) report(kind event.Kind) {
-	event.Emit(event.Event{Kind: kind, Thread: t.id, Name: t.Name()})
+	event.Emit(event.Event{Kind: kind, Thread: t.id, Name: t.Name(), Entry: t.Entry()})
 }
 
 // A PanicError is a panic that ended a thread or a task.
@@ -108,6 +111,7 @@ func (t *Thread) unwound(value any) {
 
 func (t *Thread) crash(value any) {
 	fmt.Fprintf(os.Stderr, "weft: panic in %q\n", t.String())
+	listUnseen(os.Stderr)
 	stack.Here().Crash(value)
 }
 
@@ -127,6 +131,9 @@ func (t *Thread) finish() {
 func (t *Thread) end() {
 	t.cell.Vacate()
 	t.cell = nil
+	if Tracking() {
+		tracks.Delete(t)
+	}
 	atomic.AddUint32(&t.status, ended)
 	if joiner := t.joiner.Load(); joiner != nil {
 		joiner.Signal(Wakeup)

@@ -1,6 +1,8 @@
 package thread
 
 import (
+	"fmt"
+	"slices"
 	"sync/atomic"
 
 	"github.com/weft/weft/internal/event"
@@ -23,13 +25,16 @@ const (
 	Timed
 	// Entering marks a wait to enter a monitor.
 	Entering
+	// sampled marks a wait whose waker is to note the time: see sample.go.
+	sampled
 
 	signals  = Permit | Wakeup | Interrupt
 	consumed = Permit | Wakeup
 )
 
 // A thread's status is one word, so parking and waking cost one atomic operation
-// each. The lowest byte holds the pending signals, the next the current Wait.
+// each. The lowest byte holds the pending signals, the next the current Wait, and
+// the top bits the epoch in which that began (see epoch.go).
 //
 //	0                -> started           Start
 //	started          -> started|parked    Parked, once off the stack; or Block, with inPlace
@@ -45,6 +50,11 @@ const (
 	ended     = 1 << 19
 	submitted = 1 << 20 // a custom scheduler may run it
 	limited   = 1 << 21 // it has a stack limit
+	pinned    = 1 << 6  // it is inPlace because of a pin
+	watched   = 1 << 7  // it has stayed parked since Watch
+
+	epochShift = 22
+	epochBits  = (epochCount - 1) << epochShift
 )
 
 func (t *Thread) load() uint32 {
@@ -59,7 +69,7 @@ func (t *Thread) swap(old, next uint32) bool {
 
 // Await stops the caller, t, until it has one of the signals in w.
 func (t *Thread) Await(w Wait) {
-	if s := t.load(); s&(uint32(w&signals)|limited) != 0 {
+	if s := t.load(); s&(uint32(w&signals)|limited) != 0 || event.Observed(event.Park) {
 		t.awaitSlowly(w)
 	} else {
 		t.Home().Driver.Suspend(t, w)
@@ -81,7 +91,19 @@ func (t *Thread) awaitSlowly(w Wait) {
 		atomic.AndUint32(&t.status, ^uint32(w&consumed))
 		return
 	}
-	t.suspendLimited(w)
+	if event.Observed(event.Park) && t.Home().Simulation == nil {
+		t.suspendSampled(w)
+	} else {
+		t.suspend(w)
+	}
+}
+
+func (t *Thread) suspend(w Wait) {
+	if t.load()&limited != 0 {
+		t.suspendLimited(w)
+	} else {
+		t.Home().Driver.Suspend(t, w)
+	}
 }
 
 // Parked publishes that t waits for w. If one of those signals is pending it takes
@@ -95,19 +117,21 @@ func (t *Thread) park(w Wait, how uint32) bool {
 			if t.swap(s, s&^uint32(w&consumed)) {
 				return false
 			}
-		} else if t.swap(s, s|how|uint32(w)<<waitShift) {
+		} else if t.swap(s, s|how|uint32(w)<<waitShift|epoch.Load()) {
 			return true
 		}
 	}
 }
 
 // Block waits for w on the caller's goroutine, which keeps its stack.
-func (t *Thread) Block(w Wait) {
+func (t *Thread) Block(w Wait) { t.block(w, parked|inPlace) }
+
+func (t *Thread) block(w Wait, how uint32) {
 	x := t.Extras()
 	if x.wake == nil {
 		x.wake = make(chan struct{}, 1) // by the waiter, so that it is of its synctest bubble
 	}
-	if t.park(w, parked|inPlace) {
+	if t.park(w, how) {
 		<-x.wake
 	}
 }
@@ -123,8 +147,11 @@ func (t *Thread) Signal(signal Wait) error {
 			}
 			continue
 		}
-		if !t.swap(s, (s|uint32(signal))&^(parked|inPlace|waitBits|uint32(signal&consumed))) {
+		if !t.swap(s, (s|uint32(signal))&^(parked|inPlace|pinned|watched|waitBits|epochBits|uint32(signal&consumed))) {
 			continue
+		}
+		if s&(uint32(sampled)<<waitShift) != 0 {
+			t.noteReady()
 		}
 		if s&inPlace != 0 {
 			t.extras.Load().wake <- struct{}{}
@@ -132,7 +159,7 @@ func (t *Thread) Signal(signal Wait) error {
 		}
 		err := t.Home().Driver.Ready(t)
 		if err != nil {
-			atomic.OrUint32(&t.status, s&(parked|waitBits)|uint32(signal))
+			atomic.OrUint32(&t.status, s&(parked|waitBits|epochBits)|uint32(signal))
 			t.Refused(err)
 		}
 		return err
@@ -173,13 +200,28 @@ const (
 	Terminated
 )
 
-func (s State) String() string {
-	return [...]string{"new", "runnable", "blocked", "waiting", "timed_waiting", "terminated"}[s]
+var stateNames = []string{"new", "runnable", "blocked", "waiting", "timed_waiting", "terminated"}
+
+func (s State) String() string { return stateNames[s] }
+
+// MarshalText returns the state's name.
+func (s State) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText is the reverse of MarshalText.
+func (s *State) UnmarshalText(name []byte) error {
+	i := slices.Index(stateNames, string(name))
+	if i < 0 {
+		return fmt.Errorf("%q is not a thread state", name)
+	}
+	*s = State(i)
+	return nil
 }
 
 // State samples t's state.
-func (t *Thread) State() State {
-	switch s := t.load(); {
+func (t *Thread) State() State { return stateOf(t.load()) }
+
+func stateOf(s uint32) State {
+	switch {
 	case s&ended != 0:
 		return Terminated
 	case s&started == 0:

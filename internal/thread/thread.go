@@ -80,8 +80,12 @@ type Driver interface {
 // live holds the threads that have started and not ended.
 var live shard.Roster[Thread]
 
-// CompactAfterSweeps makes the engine's sweeper tidy the list of live threads.
-var CompactAfterSweeps = sync.OnceFunc(func() { stack.AfterSweeps(live.Compact) })
+// CompactAfterSweeps makes the engine's sweeper tidy the list of live threads, and
+// keep the time by which waits are dated.
+var CompactAfterSweeps = sync.OnceFunc(func() {
+	stack.AfterSweeps(live.Compact)
+	stack.AfterSweeps(Tick)
+})
 
 // All yields the threads that have started and not ended.
 func All() iter.Seq[*Thread] {
@@ -118,9 +122,10 @@ func Enclosing(h *stack.Host) *Thread { return of(h.Root()) }
 
 func enclosingOrNew(h *stack.Host) *Thread {
 	if h = h.Root(); h.Thread == nil {
-		t := &Thread{status: started}
+		t := new(Thread)
 		t.Init(plain, nil)
 		t.Reserve()
+		arch.StoreRelease(&t.status, started)
 		h.Thread = &t.stack
 	}
 	return of(h)
@@ -181,8 +186,16 @@ type Blocker struct{ Resource Resource }
 // goroutines at any time.
 type Resource interface {
 	// Holder returns the thread that must act before a waiter can go on, if known.
+	// Deadlocks are found from it, so it must be nil rather than out of date.
 	Holder() *Thread
+	// String names the resource, the same way each time. It must not block.
 	String() string
+}
+
+// A Lock is a Resource that its Holder owns, so that a wait for it is contention.
+type Lock interface {
+	Resource
+	IsLock()
 }
 
 // SetBlocker records what the caller, t, is about to wait for, or nil.
@@ -192,6 +205,8 @@ func (t *Thread) SetBlocker(b *Blocker) { arch.StoreReleasePointer(&t.blocker, b
 func (t *Thread) Blocker() *Blocker { return t.blocker.Load() }
 
 // Entry returns the address of the code that t was started with, or 0 once it has ended.
+//
+//go:norace
 func (t *Thread) Entry() uintptr {
 	if body := t.stack.Body; body != nil {
 		return goruntime.CodeOf(body)
