@@ -41,17 +41,20 @@ type Chain struct {
 }
 
 // String gives the chain in a line for each thread.
-func (c Chain) String() string {
+func (c Chain) String() string { return c.Text((*thread.Thread).String, thread.Describe) }
+
+// Text is String with the caller's names for threads and resources.
+func (c Chain) Text(name func(*thread.Thread) string, describe func(thread.Resource) string) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s chain:", c.Kind)
 	for _, l := range c.Links {
-		fmt.Fprintf(&b, "\n\t%v", l.Thread)
+		fmt.Fprintf(&b, "\n\t%s", name(l.Thread))
 		if l.Resource != nil {
-			fmt.Fprintf(&b, " waits for %s, held by", thread.Describe(l.Resource))
+			fmt.Fprintf(&b, " waits for %s, held by", describe(l.Resource))
 		}
 	}
 	if c.Kind == Deadlocked {
-		fmt.Fprintf(&b, "\n\t%v", c.Links[0].Thread)
+		fmt.Fprintf(&b, "\n\t%s", name(c.Links[0].Thread))
 	}
 	return b.String()
 }

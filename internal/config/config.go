@@ -47,7 +47,9 @@ type Config struct {
 	// verbose: what to log through slog, such as "pin+handover". The topics are
 	// engine, thread, pin, handover, stack and all.
 	Verbose string
-	// track: "on" notes for dumps where each thread was started, and the locks it holds.
+	// track: what is noted for dumps. "locks", the default, lists monitors and
+	// reentrant locks if the program imports package diag; "all" also notes where
+	// each thread is started; "off" does neither.
 	Track string
 
 	// The rest take effect in a program that imports package diag.
@@ -81,7 +83,7 @@ func (c *Config) settings() []setting {
 		size("switchbytes", &c.SwitchBytes, 2<<10).live(),
 		size("stackbudget", &c.StackBudget, 0).live(),
 		subset("verbose", &c.Verbose, "off", "engine", "thread", "pin", "handover", "stack", "all").live(),
-		choice("track", &c.Track, "off", "on").live(),
+		choice("track", &c.Track, "locks", "all", "off").live(),
 		choice("diag", &c.Diag, "off", "on"),
 		path("diagdir", &c.DiagDir),
 		choice("dumpsignal", &c.DumpSignal, "off", "quit", "usr1", "usr2"),

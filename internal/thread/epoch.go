@@ -31,6 +31,8 @@ var epochs struct {
 	ended [epochCount]atomic.Int64 // 0 for one that has never been used
 }
 
+func epochOf(status uint32) uint32 { return status & epochBits >> epochShift }
+
 // Tick ends the current epoch.
 func Tick() { tick(GoClock{}.Nanotime()) }
 
@@ -73,7 +75,7 @@ func mergeEpochs(now int64) {
 	e.past = slices.DeleteFunc(e.past, func(number uint32) bool { _, moved := movedTo[number]; return moved })
 	for t := range Everyone() {
 		for s := t.load(); s&parked != 0; s = t.load() {
-			if to, moved := movedTo[s>>epochShift]; !moved || t.swap(s, s&^epochBits|to<<epochShift) {
+			if to, moved := movedTo[epochOf(s)]; !moved || t.swap(s, s&^epochBits|to<<epochShift) {
 				break
 			}
 		}
@@ -82,7 +84,7 @@ func mergeEpochs(now int64) {
 
 // waited returns the least that a thread with status s has been parked at the time now.
 func waited(s uint32, now int64) time.Duration {
-	if end := epochs.ended[s>>epochShift].Load(); s&parked != 0 && end != 0 && end < now {
+	if end := epochs.ended[epochOf(s)].Load(); s&parked != 0 && end != 0 && end < now {
 		return time.Duration(now - end)
 	}
 	return 0

@@ -23,7 +23,7 @@ func (t *Thread) Start(here *stack.Host) error {
 		}
 		t.cell, _ = live.Add(t)
 	}
-	if Tracking() {
+	if tracking.Load() {
 		t.noteOrigin()
 	}
 	err := t.Home().Driver.Start(t, here)
@@ -131,8 +131,8 @@ func (t *Thread) finish() {
 func (t *Thread) end() {
 	t.cell.Vacate()
 	t.cell = nil
-	if Tracking() {
-		tracks.Delete(t)
+	if tracking.Load() {
+		origins.Delete(t)
 	}
 	atomic.AddUint32(&t.status, ended)
 	if joiner := t.joiner.Load(); joiner != nil {

@@ -33,8 +33,8 @@ const (
 )
 
 // A thread's status is one word, so parking and waking cost one atomic operation
-// each. The lowest byte holds the pending signals, the next the current Wait, and
-// the top bits the epoch in which that began (see epoch.go).
+// each. The lowest bits hold the pending signals, the second byte the current Wait,
+// and ten more the epoch in which that began (see epoch.go).
 //
 //	0                -> started           Start
 //	started          -> started|parked    Parked, once off the stack; or Block, with inPlace
@@ -44,16 +44,16 @@ const (
 	waitShift = 8
 	waitBits  = 0xff << waitShift
 
+	ended     = 1 << 3
+	submitted = 1 << 4 // a custom scheduler may run it
+	limited   = 1 << 5 // it has a stack limit
+	pinned    = 1 << 6 // it is inPlace because of a pin
+	watched   = 1 << 7 // it has stayed parked since Watch
 	parked    = 1 << 16
 	inPlace   = 1 << 17 // on its goroutine, which waits for Extras.wake
 	started   = 1 << 18
-	ended     = 1 << 19
-	submitted = 1 << 20 // a custom scheduler may run it
-	limited   = 1 << 21 // it has a stack limit
-	pinned    = 1 << 6  // it is inPlace because of a pin
-	watched   = 1 << 7  // it has stayed parked since Watch
 
-	epochShift = 22
+	epochShift = 19 // ten bits; task.go has the two above them
 	epochBits  = (epochCount - 1) << epochShift
 )
 
@@ -174,9 +174,18 @@ func (t *Thread) Refused(err error) {
 // Interrupted reports whether t's interrupt flag is set.
 func (t *Thread) Interrupted() bool { return t.load()&uint32(Interrupt) != 0 }
 
-// TakeInterrupt clears the interrupt flag of the caller, t, and reports whether it was set.
+// TakeInterrupt reports whether the interrupt flag of the caller, t, is set, and
+// clears it unless t's scope has been cancelled.
 func (t *Thread) TakeInterrupt() bool {
-	return t.Interrupted() && atomic.AndUint32(&t.status, ^uint32(Interrupt))&uint32(Interrupt) != 0
+	for {
+		s := t.load()
+		if s&uint32(Interrupt) == 0 {
+			return false
+		}
+		if s&canceled != 0 || t.swap(s, s&^uint32(Interrupt)) {
+			return true
+		}
+	}
 }
 
 // Submit lets the next TakeSubmission succeed.

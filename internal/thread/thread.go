@@ -209,6 +209,9 @@ func (t *Thread) Blocker() *Blocker { return t.blocker.Load() }
 //go:norace
 func (t *Thread) Entry() uintptr {
 	if body := t.stack.Body; body != nil {
+		if k := t.Task(); k != nil {
+			return k.Job.Entry()
+		}
 		return goruntime.CodeOf(body)
 	}
 	return 0

@@ -1,0 +1,40 @@
+package thread
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/weft/weft/internal/config"
+)
+
+// An Origin is where a thread was started. It costs several times as much to note
+// as the start itself, so that is done only with track=all.
+type Origin struct {
+	Creator uint64    // the ID of the thread that started it
+	Stack   []uintptr // that thread's, as it did
+}
+
+var (
+	tracking atomic.Bool
+	origins  sync.Map // *Thread -> *Origin
+)
+
+func init() {
+	config.OnChange(func(c *config.Config) {
+		if on := c.Track == "all"; tracking.Swap(on) && !on {
+			origins.Clear()
+		}
+	})
+}
+
+func (t *Thread) noteOrigin() { origins.Store(t, &Origin{Current().id, callers()}) }
+
+// Origin returns where t was started, or nil if that was not noted.
+func (t *Thread) Origin() *Origin {
+	if tracking.Load() {
+		if o, ok := origins.Load(t); ok {
+			return o.(*Origin)
+		}
+	}
+	return nil
+}
