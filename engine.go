@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft/weft/carrier"
 	"github.com/weft/weft/internal/config"
+	"github.com/weft/weft/park"
 	"github.com/weft/weft/stack"
 )
 
@@ -29,7 +30,7 @@ func Engine() EngineInfo {
 	if err := stack.Fallback(); err != nil {
 		return EngineInfo{Name: "portable", Reason: err.Error(), Poller: "go"}
 	}
-	info := EngineInfo{Name: "asm", Poller: "go", Locked: carrier.Locks()}
+	info := EngineInfo{Name: "asm", Poller: park.PollerKind(), Locked: carrier.Locks()}
 	if config.Get().Lock == "off" {
 		info.Reason = "carriers are unlocked: lock=off is set"
 	} else if !info.Locked {

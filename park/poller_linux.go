@@ -1,0 +1,238 @@
+package park
+
+import (
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/weft/weft/internal/goruntime"
+	"github.com/weft/weft/internal/shard"
+)
+
+// A source is a kernel object that reports I/O: an epoll set or a ring.
+type source interface {
+	// collect gives w the threads that can go on. If there are none it waits for at
+	// most patience, without telling Go's scheduler. One caller at a time.
+	collect(patience time.Duration, w Waker)
+	// attend says whether the owner is going to call collect of its own accord.
+	attend(bool)
+	// flush gives the kernel any requests that are queued.
+	flush()
+	// descriptor is readable when there is something to collect.
+	descriptor() int
+}
+
+// A Poller wakes the threads whose I/O is ready. It always has one owner, who polls
+// it or waits in it: a lane, or else a goroutine, its caretaker. So it outlives
+// lanes, and is never closed.
+type Poller struct {
+	source     source
+	epoll      *epoll
+	ring       *ringPoller // or nil
+	collecting shard.Mutex
+
+	state atomic.Uint32
+
+	// The owner sleeps in Go's poller, on the porch: an epoll set that holds only the
+	// source, and only during that sleep. Were the source itself in Go's poller, each
+	// event would wake an idle OS thread for nothing.
+	porch     *os.File
+	porchFD   int
+	porchConn syscall.RawConn
+	porchOpen bool
+	peek      func(uintptr) bool
+
+	dismissed atomic.Bool // tells the caretaker to leave
+	vacated   chan struct{}
+}
+
+// The values of Poller.state.
+const (
+	awake = iota
+	lingering
+	sleeping
+	roused // the next wait is to return at once
+)
+
+func newPoller(withRing bool) (*Poller, error) {
+	set, err := newEpoll()
+	if err != nil {
+		return nil, err
+	}
+	p := &Poller{source: set, epoll: set, vacated: make(chan struct{}, 1)}
+	if withRing {
+		// A ring can be refused for lack of locked memory. Then epoll serves alone.
+		if p.ring, _ = newRingPoller(set); p.ring != nil {
+			p.source = p.ring
+		}
+	}
+	if err := p.buildPorch(); err != nil {
+		if p.ring != nil {
+			p.ring.close()
+		}
+		set.close()
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *Poller) buildPorch() (err error) {
+	if p.porchFD, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+		return os.NewSyscallError("epoll_create1", err)
+	}
+	unix.SetNonblock(p.porchFD, true) // or else NewFile keeps it from Go's poller
+	p.porch, p.peek = os.NewFile(uintptr(p.porchFD), "weft poller"), p.peekAtPorch
+	p.porchConn, _ = p.porch.SyscallConn()
+	if err = p.porch.SetReadDeadline(time.Time{}); err == nil { // fails if Go's poller refused it
+		err = epollControl(p.porchFD, unix.EPOLL_CTL_ADD, p.source.descriptor(), 0, 0)
+	}
+	if err != nil {
+		p.porch.Close()
+	}
+	return err
+}
+
+// Poll gives w the threads that can go on, without waiting. Anyone may call it.
+func (p *Poller) Poll(w Waker) { p.collect(0, w) }
+
+func (p *Poller) collect(patience time.Duration, w Waker) {
+	if p.collecting.TryLock() {
+		p.source.collect(patience, w)
+		p.collecting.Unlock()
+	}
+}
+
+// Linger is Poll that waits for at most d, in the kernel. That is the cheapest way
+// to wait, but the caller keeps its processor. It may return early.
+func (p *Poller) Linger(d time.Duration, w Waker) {
+	if p.state.CompareAndSwap(awake, lingering) {
+		p.source.attend(false)
+		p.collect(d, w)
+		p.source.attend(true)
+	}
+	p.state.Store(awake)
+}
+
+// Sleep is Poll that waits in Go's poller, with no processor or OS thread. It may
+// return early.
+func (p *Poller) Sleep(w Waker) {
+	if !p.state.CompareAndSwap(awake, sleeping) {
+		p.state.Store(awake)
+		return
+	}
+	p.source.attend(false)
+	p.source.flush()
+	p.sleepOnPorch()
+	p.source.attend(true)
+	p.state.Store(awake)
+	p.Poll(w)
+}
+
+func (p *Poller) sleepOnPorch() {
+	if p.porchConn.Read(p.peek) != nil {
+		p.porch.SetReadDeadline(time.Time{})
+		if p.porchOpen {
+			p.setPorch(0)
+		}
+	}
+	p.porchOpen = false
+}
+
+// peekAtPorch reports whether the source is ready, which also shuts the porch.
+func (p *Poller) peekAtPorch(uintptr) bool {
+	if !p.porchOpen {
+		p.porchOpen = true
+		p.setPorch(unix.EPOLLIN | unix.EPOLLONESHOT)
+	}
+	var event [1]unix.EpollEvent
+	return epollWait(p.porchFD, event[:], 0) > 0
+}
+
+func (p *Poller) setPorch(events uint32) {
+	if err := epollControl(p.porchFD, unix.EPOLL_CTL_MOD, p.source.descriptor(), events, 0); err != nil {
+		panic("weft: a poller's descriptor was closed: " + err.Error())
+	}
+}
+
+// Rouse ends the owner's Linger or Sleep, or else its next. It does not block.
+func (p *Poller) Rouse() {
+	switch p.state.Swap(roused) {
+	case lingering:
+		p.epoll.ringBell()
+	case sleeping:
+		p.porch.SetReadDeadline(time.Unix(1, 0))
+	}
+}
+
+// spare holds the pollers that lanes have released.
+var spare struct {
+	shard.Mutex
+	pollers []*Poller
+}
+
+// AcquirePoller makes the caller the owner of a poller. It returns nil if the
+// process is out of descriptors.
+func AcquirePoller() *Poller {
+	spare.Lock()
+	last := len(spare.pollers) - 1
+	if last < 0 {
+		spare.Unlock()
+		p, _ := newPoller(PollerKind() == kindRing)
+		return p
+	}
+	p := spare.pollers[last]
+	spare.pollers = spare.pollers[:last]
+	spare.Unlock()
+	p.dismissed.Store(true)
+	p.Rouse()
+	<-p.vacated
+	return p
+}
+
+// Release leaves p, and whoever still waits on it, to a caretaker.
+func (p *Poller) Release() {
+	p.hireCaretaker()
+	spare.Lock()
+	spare.pollers = append(spare.pollers, p)
+	spare.Unlock()
+}
+
+func (p *Poller) hireCaretaker() {
+	p.dismissed.Store(false)
+	goruntime.Unattached(func() { go p.takeCare() })
+}
+
+func (p *Poller) takeCare() {
+	for !p.dismissed.Load() {
+		p.Sleep(Signaller{})
+	}
+	p.vacated <- struct{}{}
+}
+
+// common is the poller of those who wait on no carrier. It has no ring, since a
+// ring's requests depend on the OS thread that submits them.
+var common struct {
+	atomic.Pointer[Poller]
+	making sync.Mutex
+}
+
+func makeCommonPoller() error {
+	if common.Load() != nil {
+		return nil
+	}
+	common.making.Lock()
+	defer common.making.Unlock()
+	if common.Load() != nil {
+		return nil
+	}
+	p, err := newPoller(false)
+	if err == nil {
+		p.hireCaretaker()
+		common.Store(p)
+	}
+	return err
+}

@@ -1,0 +1,78 @@
+//go:build unix
+
+package wnet
+
+import (
+	"cmp"
+	"net"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/weft/weft/park"
+)
+
+const defaultKeepAlive = 15 * time.Second
+
+type listener struct {
+	s         socket
+	keepAlive time.Duration
+	path      atomic.Pointer[string] // of a Unix socket that Close is to remove
+}
+
+func (l *listener) Accept() (net.Conn, error) {
+	var fd int
+	var peer syscall.Sockaddr
+	err := l.s.fd.Call(park.Reading, func(listening int) (err error) {
+		for {
+			// A connection that was reset while it queued is no fault of the listener's.
+			if fd, peer, err = accept(listening); err != syscall.ECONNABORTED {
+				return err
+			}
+		}
+	})
+	if err != nil {
+		return nil, l.s.fail("accept", "accept", err)
+	}
+	network := l.s.local.Network()
+	c, s, class := newConn(network)
+	s.local, s.remote = l.s.local, addressOf(network, peer)
+	if bound, ok := s.local.(*net.TCPAddr); ok {
+		if bound.IP.IsUnspecified() {
+			if name, err := syscall.Getsockname(fd); err == nil {
+				s.local = addressOf(network, name)
+			}
+		}
+		if !inheritsOptions {
+			l.setTCPOptions(fd)
+		}
+	}
+	if err := s.fd.Init(fd, class); err != nil {
+		return nil, l.s.fail("accept", "", err)
+	}
+	return c, nil
+}
+
+// setTCPOptions sets what package net does on an accepted connection. As there, an
+// option that is refused is done without.
+func (l *listener) setTCPOptions(fd int) {
+	syscall.SetsockoptInt(fd, syscall.IPPROTO_TCP, syscall.TCP_NODELAY, 1)
+	if l.keepAlive >= 0 {
+		syscall.SetsockoptInt(fd, syscall.SOL_SOCKET, syscall.SO_KEEPALIVE, 1)
+		setKeepAliveTimes(fd, seconds(cmp.Or(l.keepAlive, defaultKeepAlive)), seconds(defaultKeepAlive))
+	}
+}
+
+func seconds(d time.Duration) int { return int((d + time.Second - 1) / time.Second) }
+
+func (l *listener) Close() error {
+	// First, while the path cannot yet be somebody else's.
+	if path := l.path.Swap(nil); path != nil {
+		syscall.Unlink(*path)
+	}
+	return l.s.Close()
+}
+
+func (l *listener) Addr() net.Addr                        { return l.s.local }
+func (l *listener) SetDeadline(t time.Time) error         { return l.s.SetReadDeadline(t) }
+func (l *listener) SyscallConn() (syscall.RawConn, error) { return l.s.SyscallConn() }
