@@ -1,9 +1,13 @@
 package thread
 
 // Claim is Signal(Wakeup) for t's own driver, which is then to run t. It does
-// nothing, and reports false, unless t is parked off its stack for that signal.
+// nothing, and reports false, unless t is parked off its stack for that signal, in
+// a wait that needs no more of its waker.
 func (t *Thread) Claim() bool {
-	const waiting = parked | uint32(Wakeup)<<waitShift
+	const (
+		waiting = parked | uint32(Wakeup)<<waitShift
+		unusual = inPlace | watched | uint32(sampled)<<waitShift
+	)
 	s := t.load()
-	return s&(waiting|inPlace) == waiting && t.swap(s, s&^(parked|waitBits|uint32(Wakeup)))
+	return s&(waiting|unusual) == waiting && t.swap(s, s&^(parked|waitBits|epochBits|uint32(Wakeup)))
 }
