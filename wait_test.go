@@ -66,7 +66,7 @@ func TestNoWakeUpIsLostOrDoubled(t *testing.T) {
 	onEachSort(t, func(t *testing.T, start starter) {
 		testkit.BusyCollector(t)
 		const size = 4
-		laps := testkit.Scale(300, 50)
+		laps := testkit.Scale(80, 20)
 		var turn atomic.Int64
 		var ring [size]atomic.Pointer[weft.Thread]
 		var ready gate

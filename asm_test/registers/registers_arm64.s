@@ -1,0 +1,58 @@
+#include "go_asm.h"
+#include "textflag.h"
+
+// func Take(s *Snapshot)
+TEXT ·Take(SB), NOSPLIT|NOFRAME, $0-8
+	MOVD	s+0(FP), R0
+	MOVD	RSP, R1
+	MOVD	R1, Snapshot_SP(R0)
+	MOVD	R29, Snapshot_FP(R0)
+	MOVD	g, Snapshot_G(R0)
+	MOVD	ZR, Snapshot_Zero(R0)
+	RET
+
+// func Scramble()
+TEXT ·Scramble(SB), NOSPLIT|NOFRAME, $0-0
+	MOVD	$0x0badbadbadbadbad, R0
+	MOVD	R0, R1
+	MOVD	R0, R2
+	MOVD	R0, R3
+	MOVD	R0, R4
+	MOVD	R0, R5
+	MOVD	R0, R6
+	MOVD	R0, R7
+	MOVD	R0, R8
+	MOVD	R0, R9
+	MOVD	R0, R10
+	MOVD	R0, R11
+	MOVD	R0, R12
+	MOVD	R0, R13
+	MOVD	R0, R14
+	MOVD	R0, R15
+	MOVD	R0, R16
+	MOVD	R0, R17
+	MOVD	R0, R19
+	MOVD	R0, R20
+	MOVD	R0, R21
+	MOVD	R0, R22
+	MOVD	R0, R23
+	MOVD	R0, R24
+	MOVD	R0, R25
+	MOVD	R0, R26
+	FMOVD	R0, F0
+	FMOVD	R0, F1
+	FMOVD	R0, F2
+	FMOVD	R0, F3
+	FMOVD	R0, F4
+	FMOVD	R0, F5
+	FMOVD	R0, F6
+	FMOVD	R0, F7
+	FMOVD	R0, F8
+	FMOVD	R0, F9
+	FMOVD	R0, F10
+	FMOVD	R0, F11
+	FMOVD	R0, F12
+	FMOVD	R0, F13
+	FMOVD	R0, F14
+	FMOVD	R0, F15
+	RET
