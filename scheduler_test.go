@@ -108,6 +108,18 @@ func TestYieldsOnAnInlineSchedulerDoNotNest(t *testing.T) {
 	}
 }
 
+func TestGoexitSparesTheScheduler(t *testing.T) {
+	survived := make(chan bool)
+	go func() {
+		defer close(survived)
+		weft.Virtual().Scheduler(inlineScheduler).Start(runtime.Goexit)
+		survived <- true
+	}()
+	if !<-survived {
+		t.Error("the caller of Run exited")
+	}
+}
+
 func TestRunOnAVirtualThreadPanics(t *testing.T) {
 	var s manualScheduler
 	th := weft.Virtual().Scheduler(&s).Start(func() {})

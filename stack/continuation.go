@@ -128,7 +128,7 @@ func (e *ending) leave() {
 	var then func()
 	if value := e.panicked; value != nil {
 		then = func() { panic(value) }
-	} else if !e.returned && s.handle.Pins&closing == 0 {
+	} else if !e.returned && s.handle.Pins&closing == 0 && !s.kind.Thread {
 		then = runtime.Goexit
 	}
 	if !s.kind.Thread {

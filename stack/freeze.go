@@ -120,6 +120,7 @@ func (s *Stack) freeze(found uint32) bool {
 		roots[i] = unsafe.Pointer(goruntime.At[byte](p)) // a typed store, for the write barrier
 	}
 	s.image, s.roots = z, unsafe.Pointer(unsafe.SliceData(roots))
+	h.tally.froze(s)
 
 	hold := g.Hold()
 	for _, l := range c.outside {
@@ -162,6 +163,7 @@ func (s *Stack) rare() (labels unsafe.Pointer, inner *Stack) {
 
 // thaw moves the frozen s onto h.
 func (s *Stack) thaw(h *Host) {
+	h.tally.thawed(s)
 	z, g := s.image, h.context.G
 	size := uintptr(z.size)
 	if need, b := size-outermost.SP, g.Bounds(); !b.Holds(need) {

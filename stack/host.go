@@ -35,6 +35,7 @@ type Host struct {
 
 	idleSweeps uint8
 	spare      spare
+	tally      tally
 	cell       *shard.Cell[Host]
 }
 
@@ -197,6 +198,7 @@ func (h *Host) retire() {
 }
 
 func (h *Host) forget() {
+	h.tally.retire()
 	h.cell.Vacate()
 	hosts.count.Add(-1)
 }
