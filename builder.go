@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	"github.com/weft/weft/carrier"
+	"github.com/weft/weft/internal/homes"
 	"github.com/weft/weft/internal/thread"
 	"github.com/weft/weft/stack"
 )
@@ -17,6 +19,8 @@ type Builder struct {
 	counter    *atomic.Uint64 // if set, the next number to append to name
 	onPanic    thread.PanicHandler
 	stackLimit uintptr
+	attachment *any
+	noLocals   bool
 }
 
 // Virtual returns a builder of virtual threads.
@@ -70,6 +74,19 @@ func (b Builder) StackLimit(bytes int) Builder {
 	return b
 }
 
+// Attach gives each thread v as its [Thread.Attachment], before its scheduler sees it.
+func (b Builder) Attach(v any) Builder {
+	b.attachment = &v
+	return b
+}
+
+// InheritLocals says whether the threads get copies of their creators' inheritable
+// thread locals. By default they do.
+func (b Builder) InheritLocals(inherit bool) Builder {
+	b.noLocals = !inherit
+	return b
+}
+
 // Start starts a thread that runs fn. If a custom scheduler refuses it, the thread
 // has ended, and its Join returns the error.
 func (b Builder) Start(fn func()) *Thread {
@@ -98,14 +115,31 @@ func (b Builder) Factory() Factory {
 	return b.Unstarted
 }
 
-func (b *Builder) build(here *stack.Host, fn func()) *thread.Thread {
-	home := b.home
-	if home == nil {
-		home = inheritedHome(here)
-	} else if home == defaultScheduler {
-		home = defaultHome(here)
+func (b *Builder) homeFor(creator *stack.Host) *thread.Home {
+	if b.home == nil {
+		return homes.Inherited(creator)
 	}
-	t := newThread(home, fn)
+	_, custom := b.home.Driver.(*customDriver)
+	if sim := homes.Simulator(creator); sim != nil {
+		if custom { // the others promise nothing that the simulation does not
+			sim.Escaped("gave a thread to another scheduler")
+		}
+		return homes.Inherited(creator)
+	}
+	if _, pool := b.home.Driver.(*carrier.Pool); b.home == defaultScheduler || pool && !creator.CanHost() {
+		return homes.Default(creator)
+	}
+	return b.home
+}
+
+func (b *Builder) build(here *stack.Host, fn func()) *thread.Thread {
+	t := newThread(b.homeFor(here), here, fn)
+	if x := t.ExtrasIfAny(); x != nil && b.noLocals {
+		x.Heritable = nil
+	}
+	if b.attachment != nil {
+		t.Extras().Attachment.Store(b.attachment)
+	}
 	if b.counter != nil {
 		t.Extras().Name = b.name + strconv.FormatUint(b.counter.Add(1)-1, 10)
 	} else if b.name != "" {

@@ -2,10 +2,9 @@ package weft
 
 import (
 	"fmt"
-	"sync"
 
 	"github.com/weft/weft/carrier"
-	"github.com/weft/weft/internal/config"
+	"github.com/weft/weft/internal/homes"
 	"github.com/weft/weft/internal/thread"
 	"github.com/weft/weft/park"
 	"github.com/weft/weft/stack"
@@ -49,24 +48,10 @@ func (builtIn) Execute(r Runnable) error {
 	return nil
 }
 
-// defaultScheduler stands in a Builder for defaultHome, which depends on the creator.
+// defaultScheduler stands in a Builder for homes.Default, which depends on the creator.
 var defaultScheduler = new(thread.Home)
 
-var defaultPool = sync.OnceValue(func() *carrier.Pool { return carrier.NewPool("worker", config.Get().Carriers) })
-
-func defaultHome(creator *stack.Host) *thread.Home {
-	if creator.CanHost() {
-		return defaultPool().Home()
-	}
-	return thread.Portable
-}
-
-func inheritedHome(creator *stack.Host) *thread.Home {
-	if t := thread.Enclosing(creator); t != nil && t.Home().Inherited {
-		return t.Home()
-	}
-	return defaultHome(creator)
-}
+func defaultPool() *carrier.Pool { return homes.DefaultPool() }
 
 func homeOf(s Scheduler) *thread.Home {
 	if s == (builtIn{}) {

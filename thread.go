@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/weft/weft/internal/homes"
 	"github.com/weft/weft/internal/thread"
 	"github.com/weft/weft/park"
 	"github.com/weft/weft/stack"
@@ -19,17 +20,18 @@ func (t *Thread) core() *thread.Thread { return (*thread.Thread)(t) }
 // Go starts a virtual thread that runs fn, as Virtual().Start(fn) does.
 func Go(fn func()) *Thread {
 	here := stack.Here()
-	t := newThread(inheritedHome(here), fn)
+	t := newThread(homes.Inherited(here), here, fn)
 	t.Start(here) // a refusal is Join's to report
 	return (*Thread)(t)
 }
 
-func newThread(home *thread.Home, fn func()) *thread.Thread {
+func newThread(home *thread.Home, creator *stack.Host, fn func()) *thread.Thread {
 	if fn == nil {
 		panic("weft: a thread needs a function")
 	}
 	t := new(thread.Thread)
 	t.Init(home, fn)
+	t.InheritLocals(thread.Enclosing(creator))
 	return t
 }
 
@@ -82,11 +84,7 @@ func (t *Thread) join(me *thread.Thread, w park.Wait) error {
 	case target.Plain():
 		panic("weft: Join of a plain goroutine, whose end weft cannot see")
 	}
-	w.Blocker = &thread.Blocker{Resource: target}
-	joining := target.AddJoiner(me)
-	err := w.Until(me, target.Ended)
-	joining.Leave()
-	if err != nil {
+	if err := w.Join(me, target, target.Ended); err != nil {
 		return err
 	}
 	return target.Err()
@@ -107,6 +105,7 @@ func (t *Thread) Interrupt() error { return t.core().Signal(thread.Interrupt) }
 func (t *Thread) IsInterrupted() bool { return t.core().Interrupted() }
 
 // Interrupted reports whether the caller's interrupt flag is set, and clears it.
+// The flag of a subtask whose scope has been cancelled stays set.
 func Interrupted() bool { return thread.Current().TakeInterrupt() }
 
 // ID returns a positive number that no other thread has.
@@ -114,6 +113,19 @@ func (t *Thread) ID() uint64 { return t.core().ID() }
 
 // Name returns t's name, which is empty by default.
 func (t *Thread) Name() string { return t.core().Name() }
+
+// Attach stores v with t, for its scheduler to use. See also [Builder.Attach].
+func (t *Thread) Attach(v any) { t.core().Extras().Attachment.Store(&v) }
+
+// Attachment returns what was last attached to t, or nil.
+func (t *Thread) Attachment() any {
+	if x := t.core().ExtrasIfAny(); x != nil {
+		if v := x.Attachment.Load(); v != nil {
+			return *v
+		}
+	}
+	return nil
+}
 
 // IsVirtual reports whether t is a virtual thread.
 func (t *Thread) IsVirtual() bool { return t.core().Home().Virtual }

@@ -15,7 +15,8 @@ type vigils map[<-chan struct{}]*vigil
 
 var watched shard.Set[vigils]
 
-// A vigil is the ring of watchers of one context, guarded by its shard.
+// A vigil is the ring of watchers of one context, guarded by its shard. In a
+// simulation it has only stop.
 type vigil struct {
 	ring  watcher
 	shard *shard.Shard[vigils]
@@ -35,6 +36,9 @@ func watch(ctx context.Context, t *thread.Thread) *watcher {
 	if done == nil {
 		return nil
 	}
+	if sim := t.Home().Simulator(); sim != nil {
+		return &watcher{vigil: &vigil{stop: sim.Watch(ctx, thread.Alarm{Thread: t})}}
+	}
 	s := watched.Lock()
 	defer s.Unlock()
 	v := s.Value[done]
@@ -53,6 +57,10 @@ func watch(ctx context.Context, t *thread.Thread) *watcher {
 }
 
 func (w *watcher) leave() {
+	if w.vigil.shard == nil {
+		w.vigil.stop()
+		return
+	}
 	w.vigil.shard.Lock()
 	defer w.vigil.shard.Unlock()
 	if w.next != nil {
@@ -81,4 +89,13 @@ func (v *vigil) wakeAll() {
 		v.shard.Unlock()
 		w.thread.Signal(thread.Wakeup)
 	}
+}
+
+// AfterFunc is context.AfterFunc, except that in a simulation the seed decides when
+// fn is called. The caller is t, and fn must not wait.
+func AfterFunc(t *thread.Thread, ctx context.Context, fn func()) (stop func() bool) {
+	if sim := t.Home().Simulator(); sim != nil {
+		return sim.Watch(ctx, thread.Alarm{Func: fn})
+	}
+	return context.AfterFunc(ctx, fn)
 }

@@ -59,6 +59,15 @@ func (w *Wait) Until(t *thread.Thread, done func() bool) (err error) {
 	return err
 }
 
+// Join is Until for a condition that holds, at the latest, when target has ended.
+func (w *Wait) Join(t, target *thread.Thread, done func() bool) error {
+	w.Blocker = &thread.Blocker{Resource: target}
+	joining := target.AddJoiner(t)
+	err := w.Until(t, done)
+	joining.Leave()
+	return err
+}
+
 // Permit suspends the caller, t, until it has the permit, is interrupted or w gives
 // up, or for no reason. It leaves the interrupt flag alone.
 func (w *Wait) Permit(t *thread.Thread) {

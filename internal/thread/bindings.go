@@ -3,6 +3,9 @@ package thread
 import (
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/weft/weft/internal/goruntime"
+	"github.com/weft/weft/stack"
 )
 
 const bindingChains = 8
@@ -81,4 +84,13 @@ func (t *Thread) Bind(b *Bindings, fn func()) {
 	}()
 	fn()
 	returned = true
+}
+
+// Lookup returns the caller's innermost binding of key, or nil.
+func (key *BindingKey) Lookup() *Binding {
+	h := (*stack.Host)(goruntime.CachedLocal()) // Current, by hand: its calls would double the cost
+	if h != nil && h.Thread != nil {
+		return of(h).Bindings().Find(key)
+	}
+	return Current().Bindings().Find(key)
 }

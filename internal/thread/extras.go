@@ -24,6 +24,7 @@ type Extras struct {
 	wake       chan struct{}
 	bindings   *Bindings                 // nil for those of its own Task's container
 	rebindings int32                     // calls of Bind in progress
+	InJoiner   int32                     // calls of a scope's joiner in progress
 	openScope  atomic.Pointer[Container] // read by anyone
 	Locals     Locals
 	Heritable  Locals // shared with other threads, so replaced and never changed

@@ -1,6 +1,9 @@
 package thread
 
-import "context"
+import (
+	"context"
+	"time"
+)
 
 // A Simulator is what package sim's Simulation offers the packages below it.
 type Simulator interface {
@@ -10,7 +13,9 @@ type Simulator interface {
 	// Escaped fails the run, because the caller did what the seed does not decide.
 	Escaped(what string)
 	// Watch rings the alarm once ctx has ended, unless stop is called first.
-	Watch(ctx context.Context, alarm Alarm) (stop func())
+	Watch(ctx context.Context, alarm Alarm) (stop func() bool)
+	// WithTimeout is context.WithTimeoutCause in virtual time.
+	WithTimeout(parent context.Context, d time.Duration, cause error) (context.Context, context.CancelFunc)
 }
 
 // Simulator returns the simulation of h's threads, or nil.

@@ -79,6 +79,9 @@ func (k *Task) UseThread(t *Thread) {
 	x.task.Store(k)
 }
 
+// Foreign reports whether k's thread came from UseThread.
+func (k *Task) Foreign() bool { return k.Thread != &k.own }
+
 // Task returns the task that t runs, or nil. Anyone may call it.
 func (t *Thread) Task() *Task {
 	if atomic.LoadUint32(&t.status)&inTask != 0 {
@@ -146,7 +149,7 @@ func (t *Thread) EnterScope(c *Container) {
 	if c.Parent = x.openScope.Load(); c.Parent == nil {
 		c.Parent = t.Container()
 	}
-	arch.StoreReleasePointer(&x.openScope, c)
+	x.openScope.Store(c) // a full fence: the caller goes on to check for a cancellation that missed c
 }
 
 // LeaveScope undoes the last EnterScope of the caller, t.
