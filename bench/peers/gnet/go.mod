@@ -1,0 +1,19 @@
+module github.com/weft/weft/bench/peers/gnet
+
+go 1.26.0
+
+require (
+	github.com/panjf2000/gnet/v2 v2.9.7
+	github.com/weft/weft v0.0.0
+	golang.org/x/sys v0.51.0
+)
+
+require (
+	github.com/panjf2000/ants/v2 v2.11.3 // indirect
+	go.uber.org/multierr v1.11.0 // indirect
+	go.uber.org/zap v1.27.0 // indirect
+	golang.org/x/sync v0.11.0 // indirect
+	gopkg.in/natefinch/lumberjack.v2 v2.2.1 // indirect
+)
+
+replace github.com/weft/weft => ../../..
