@@ -1,0 +1,217 @@
+package wsync
+
+import (
+	"fmt"
+
+	"github.com/weft/weft/carrier"
+	"github.com/weft/weft/internal/shard"
+	"github.com/weft/weft/internal/thread"
+	"github.com/weft/weft/internal/waitq"
+	"github.com/weft/weft/park"
+	"github.com/weft/weft/stack"
+)
+
+// A fatLock is the part of a lock that only waiters need. Whenever its guard is free,
+// the first waiter has been woken or the state has wakeFront.
+type fatLock struct {
+	guard   shard.Mutex
+	users   int32 // threads that keep it from deflating
+	writers int32 // in queue
+	waiters int32 // likewise
+	queue   waitq.Queue[claim]
+	class   *class
+	blocker thread.Blocker
+	waitSet *waitSet // a monitor's; its owner makes it
+}
+
+// A claim is what a waiter wants of a lock.
+type claim struct {
+	mode          mode
+	losses        uint8 // times that the lock was released, and taken by another
+	urgent        bool  // see holdsWorker
+	interruptible bool  // while it is in a waitSet
+}
+
+type claimant = waitq.Waiter[claim]
+
+// mostLosses is how often the first waiter is passed over before the lock is kept for it.
+const mostLosses = 8
+
+var claimants waitq.Pool[claim]
+
+func newClaim(me *thread.Thread, m mode) *claimant {
+	w := claimants.Get(me)
+	w.Value = claim{mode: m, urgent: me.Home().Inherited && holdsWorker(me)}
+	return w
+}
+
+// holdsWorker reports whether the caller would wait pinned to a custom scheduler's
+// worker. Those ahead of it may need that worker to take their turn, so it goes
+// first, even at a fair lock. A carrier is handed over instead.
+func holdsWorker(me *thread.Thread) bool {
+	if _, pooled := me.Home().Driver.(*carrier.Pool); pooled {
+		return false
+	}
+	here := stack.Here()
+	return here.PinnedInside(here.Root()) != stack.NotPinned
+}
+
+// A lockID is a lock as diagnostics see it.
+type lockID struct {
+	lock  holdable
+	class *class
+}
+
+type holdable interface{ holder() *thread.Thread }
+
+func (id lockID) Holder() *thread.Thread { return id.lock.holder() }
+func (id lockID) String() string         { return fmt.Sprintf("wsync.%s@%p", id.class.name, id.lock) }
+func (lockID) IsLock()                   {}
+
+// inflate returns l's fat lock. self is l, or what embeds it.
+func (l *lock) inflate(self holdable, c *class) *fatLock {
+	for {
+		if f := l.fat.Load(); f != nil {
+			return f
+		}
+		l.fat.CompareAndSwap(nil, &fatLock{class: c, blocker: thread.Blocker{Resource: lockID{self, c}}})
+	}
+}
+
+func (f *fatLock) push(w *claimant) {
+	if w.Value.urgent {
+		f.queue.PushFront(w)
+	} else {
+		f.queue.Push(w)
+	}
+	f.count(w, 1)
+}
+
+func (f *fatLock) remove(w *claimant) {
+	f.queue.Remove(w)
+	f.count(w, -1)
+}
+
+func (f *fatLock) count(w *claimant, n int32) {
+	if f.waiters += n; w.Value.mode == writing {
+		f.writers += n
+	}
+}
+
+// await takes l for w, which may be in the queue already, and recycles w.
+func (l *lock) await(f *fatLock, w *claimant, limit *park.Wait) (err error) {
+	for l.takeTurn(f, w, err != nil) {
+		err = w.Await(limit, &f.blocker)
+	}
+	claimants.Put(w)
+	return err
+}
+
+// takeTurn has w take the lock, or else quit or queue. It reports whether w is to wait.
+func (l *lock) takeTurn(f *fatLock, w *claimant, quit bool) (wait bool) {
+	f.guard.Lock()
+	if !f.queue.Has(w) {
+		f.push(w)
+	}
+	if wait = !quit && !l.try(w.Value.mode, w == f.queue.Front()); !wait {
+		f.remove(w)
+	} else {
+		if w.Outcome() == waitq.Woken {
+			w.Value.lose()
+		}
+		w.Tell(waitq.Pending)
+	}
+	l.settle(f)
+	return wait
+}
+
+func (c *claim) lose() { c.losses = min(c.losses+1, mostLosses) }
+
+// released follows a release that found wakeFront.
+func (l *lock) released() {
+	f := l.guardFat()
+	if f == nil {
+		return
+	}
+	if front := f.queue.Front(); front != nil && l.state.Load()&exclusive != 0 {
+		front.Value.lose()
+	}
+	l.settle(f)
+}
+
+// guardFat returns l's fat lock with its guard locked, or nil if l is thin.
+func (l *lock) guardFat() *fatLock {
+	for {
+		f := l.fat.Load()
+		if f == nil {
+			return nil
+		}
+		f.guard.Lock()
+		if l.fat.Load() == f {
+			return f
+		}
+		f.guard.Unlock()
+	}
+}
+
+// settle brings l's flags into line with its queue, unlocks the guard, and wakes the
+// first waiter if that could take the lock.
+func (l *lock) settle(f *fatLock) {
+	for {
+		t := l.updateFlags(f)
+		f.guard.Unlock()
+		if t == nil || t.Signal(thread.Wakeup) == nil {
+			return
+		}
+		// Its scheduler refused it. It queues again if it ever runs.
+		if f = l.guardFat(); f == nil {
+			return
+		}
+		for w := f.queue.Front(); w != nil; w = w.Next() {
+			if w.Thread == t && w.Outcome() == waitq.Woken {
+				f.remove(w)
+				break
+			}
+		}
+	}
+}
+
+// updateFlags returns the thread to wake, if any.
+func (l *lock) updateFlags(f *fatLock) *thread.Thread {
+	var wanted uint32
+	front := f.queue.Front()
+	if front != nil && (f.class.fair || front.Value.losses == mostLosses) {
+		wanted |= orderly
+	}
+	if f.class.readers && f.writers > 0 {
+		wanted |= writerWaits
+	}
+	asleep := front != nil && front.Outcome() != waitq.Woken
+	for {
+		s := l.state.Load()
+		next := s&^flags | wanted
+		wake := asleep && front.Value.mode.admits(s, true)
+		if asleep && !wake {
+			next |= wakeFront
+		}
+		if next != s && !l.state.CompareAndSwap(s, next) {
+			continue
+		}
+		if !wake {
+			return nil
+		}
+		t := front.Thread
+		front.Tell(waitq.Woken)
+		return t
+	}
+}
+
+// queueLength returns how many threads are in l's queue.
+func (l *lock) queueLength() int {
+	f := l.guardFat()
+	if f == nil {
+		return 0
+	}
+	defer f.guard.Unlock()
+	return int(f.waiters)
+}

@@ -1,0 +1,164 @@
+package wsync
+
+import (
+	"runtime"
+	"sync/atomic"
+
+	"github.com/weft/weft/arch"
+	"github.com/weft/weft/internal/thread"
+	"github.com/weft/weft/park"
+)
+
+// A lock is the core of every mutex and monitor. Thin, it is its state word, and
+// costs one atomic operation to take and one to release. Those who must wait
+// inflate it: see fatLock.
+//
+// A release never hands the lock to a sleeper, who may be long in coming. It wakes
+// the first, who competes with threads that are already running.
+type lock struct {
+	state  atomic.Uint32
+	futile uint32 // rises with spins that fail, and shortens the next; races only blur it
+	owner  atomic.Pointer[thread.Thread]
+	fat    atomic.Pointer[fatLock]
+}
+
+// The bits of a lock's state. The three flags change only under the fat lock's
+// guard, in settle.
+const (
+	exclusive   = 1 << iota
+	wakeFront   // the first waiter sleeps, so a release must settle
+	orderly     // only the first waiter may take the lock
+	writerWaits // readers must queue
+	oneReader   // the rest counts readers
+
+	flags = wakeFront | orderly | writerWaits
+)
+
+// A mode is a way to hold a lock, and what that adds to its state.
+type mode uint32
+
+const (
+	writing mode = exclusive
+	reading mode = oneReader
+)
+
+// admits reports whether state lets in a thread, which may be one that need not
+// defer to waiters.
+func (m mode) admits(state uint32, first bool) bool {
+	if first {
+		state &^= flags
+	}
+	if m == reading {
+		return state&(exclusive|orderly|writerWaits) == 0
+	}
+	return state&^(wakeFront|writerWaits) == 0
+}
+
+// A class is what sets the kinds of lock apart.
+type class struct {
+	name     string
+	fair     bool
+	readers  bool // it can be shared
+	lazy     bool // it can be reserved
+	entering bool // its waiters show as blocked
+}
+
+// tryThin takes l if it is free and calm.
+func (l *lock) tryThin() bool { return l.state.CompareAndSwap(0, exclusive) }
+
+// try takes l if its state admits that.
+func (l *lock) try(m mode, first bool) bool {
+	for {
+		s := l.state.Load()
+		if !m.admits(s, first) {
+			return false
+		}
+		if l.state.CompareAndSwap(s, s+uint32(m)) {
+			return true
+		}
+	}
+}
+
+// acquire takes a lock that never deflates, after the fast path has failed.
+func (l *lock) acquire(me *thread.Thread, c *class, m mode, limit *park.Wait) error {
+	if l.spin(me, c, m) {
+		return nil
+	}
+	return l.await(l.inflate(l, c), newClaim(me, m), limit)
+}
+
+const (
+	mostSpins  = 16
+	spinLength = 16
+)
+
+var multicore = runtime.NumCPU() > 1
+
+// spin tries for l while its owner is running, for as long as that has paid lately.
+func (l *lock) spin(me *thread.Thread, c *class, m mode) bool {
+	if l.try(m, false) {
+		return true
+	}
+	if c.fair || !multicore || me.Home().Simulation != nil {
+		return false
+	}
+	futile := atomic.LoadUint32(&l.futile)
+	for range mostSpins - futile {
+		if owner := l.owner.Load(); owner != nil && !owner.Mounted() || l.state.Load()&orderly != 0 {
+			return false
+		}
+		arch.Spin(spinLength)
+		if l.try(m, false) {
+			if futile != 0 {
+				arch.StoreRelease(&l.futile, futile/2)
+			}
+			return true
+		}
+	}
+	if futile < mostSpins-1 {
+		arch.StoreRelease(&l.futile, futile+1)
+	}
+	return false
+}
+
+func (l *lock) setOwner(t *thread.Thread) { arch.StoreReleasePointer(&l.owner, t) }
+
+func (l *lock) holder() *thread.Thread { return l.owner.Load() }
+
+// unlock gives up the exclusive hold, and reports false if there is none.
+func (l *lock) unlock() bool {
+	l.setOwner(nil)
+	return l.state.CompareAndSwap(exclusive, 0) || l.unlockSlowly()
+}
+
+func (l *lock) unlockSlowly() bool {
+	s := l.state.And(^uint32(exclusive))
+	if s&wakeFront != 0 {
+		l.released()
+	}
+	return s&exclusive != 0
+}
+
+// tryShare is a reader's fast path. It adds before it looks, since a CAS would fail
+// whenever two readers met.
+func (l *lock) tryShare() bool {
+	if reading.admits(l.state.Add(oneReader), false) {
+		return true
+	}
+	l.unshare()
+	return false
+}
+
+// unshare gives up a shared hold, and reports false if there is none.
+func (l *lock) unshare() bool {
+	s := l.state.Add(^uint32(oneReader - 1))
+	if int32(s) < 0 {
+		l.state.Add(oneReader)
+		l.released()
+		return false
+	}
+	if s < oneReader && s&(wakeFront|exclusive) == wakeFront {
+		l.released()
+	}
+	return true
+}
