@@ -21,9 +21,8 @@ const (
 
 	featureSingleMmap = 1 << 0
 	featureNoDrop     = 1 << 1 // a full completion queue overflows into a list
-	featureCurrentPos = 1 << 3
 	featureExtArg     = 1 << 8
-	neededFeatures    = featureSingleMmap | featureNoDrop | featureCurrentPos | featureExtArg
+	neededFeatures    = featureSingleMmap | featureNoDrop | featureExtArg
 
 	enterGetEvents = 1 << 0
 	enterExtArg    = 1 << 3

@@ -38,9 +38,9 @@ type disk struct{}
 func (disk) Holder() *thread.Thread { return nil }
 func (disk) String() string         { return "file I/O" }
 
-// Transfer does op on the ring of the caller's carrier, at offset or, if that is -1,
-// at the file's position. It ignores interrupts: the kernel has p until it is done.
-// The caller keeps fd open meanwhile. If ok is false, nothing was done.
+// Transfer does op on the ring of the caller's carrier. It ignores interrupts: the
+// kernel has p until it is done. The caller keeps fd open meanwhile. If ok is
+// false, nothing was done.
 func Transfer(op FileOp, fd int, p []byte, offset int64) (n int, errno syscall.Errno, ok bool) {
 	t := thread.Current()
 	poller := localPoller(t)

@@ -37,7 +37,7 @@ type disk struct {
 	cannotProbe atomic.Bool // the file system lacks RWF_NOWAIT
 
 	users    atomic.Int32 // of fd, plus closing
-	position sync.Mutex   // a ring does not order the requests that move it
+	position sync.Mutex   // held through a call that moves it
 }
 
 const closing = 1 << 30
@@ -205,7 +205,7 @@ func readCached(fd int, p []byte, offset int64) (int, syscall.Errno) {
 
 // onDisk does something that is going to wait for the disk.
 func (d *disk) onDisk(op park.FileOp, p []byte, offset int64) (int, error) {
-	n, errno, ok := park.Transfer(op, d.fd, p, offset)
+	n, errno, ok := d.onRing(op, p, offset)
 	if !ok {
 		return offload(func() (int, error) { return d.call(op, p, offset) })
 	}
@@ -213,6 +213,22 @@ func (d *disk) onDisk(op park.FileOp, p []byte, offset int64) (int, error) {
 		return 0, errno
 	}
 	return n, nil
+}
+
+// onRing moves the file's position itself. A ring can do that, but leaves it behind
+// after a write that fails half way, so the next would overwrite that half.
+func (d *disk) onRing(op park.FileOp, p []byte, offset int64) (n int, errno syscall.Errno, ok bool) {
+	if offset != atPosition {
+		return park.Transfer(op, d.fd, p, offset)
+	}
+	offset, err := unix.Seek(d.fd, 0, io.SeekCurrent)
+	if err != nil || d.appends {
+		return 0, 0, false
+	}
+	if n, errno, ok = park.Transfer(op, d.fd, p, offset); n > 0 {
+		unix.Seek(d.fd, offset+int64(n), io.SeekStart)
+	}
+	return n, errno, ok
 }
 
 // inPlace does something that seldom waits. If it does, the carrier is handed over.

@@ -1,0 +1,80 @@
+package whttp_test
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/internal/testkit"
+	"github.com/weft/weft/internal/testkit/iokit"
+	"github.com/weft/weft/wnet/whttp"
+)
+
+func ExampleHandler() {
+	server := httptest.NewServer(whttp.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintln(w, "virtual:", weft.Current().IsVirtual())
+	})))
+	defer server.Close()
+	response, err := http.Get(server.URL)
+	if err != nil {
+		panic(err)
+	}
+	defer response.Body.Close()
+	body, _ := io.ReadAll(response.Body)
+	fmt.Print(string(body))
+	// Output: virtual: true
+}
+
+func TestBodiesStream(t *testing.T) {
+	server := httptest.NewServer(whttp.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		is := iokit.Is
+		is(t, http.NewResponseController(w).EnableFullDuplex(), nil)
+		_, err := io.Copy(w, r.Body)
+		is(t, err, nil)
+	})))
+	defer server.Close()
+	sent := string(iokit.Pattern(1 << 20))
+	response := iokit.Must(http.Post(server.URL, "", strings.NewReader(sent)))
+	defer response.Body.Close()
+	if got := iokit.Must(io.ReadAll(response.Body)); string(got) != sent {
+		t.Errorf("got %d bytes back, or wrong ones", len(got))
+	}
+}
+
+func call(b weft.Builder, handler func()) *httptest.ResponseRecorder {
+	w := httptest.NewRecorder()
+	whttp.HandlerOn(b, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { handler() })).ServeHTTP(w, httptest.NewRequest("GET", "/", nil))
+	return w
+}
+
+func explode() { panic("boom") }
+
+func TestPanicReachesTheServer(t *testing.T) {
+	testkit.Panics(t, "whttp_test.explode", func() { call(weft.Virtual(), explode) })
+	defer func() {
+		if got := recover(); got != http.ErrAbortHandler {
+			t.Errorf("got %v", got)
+		}
+	}()
+	call(weft.Virtual(), func() { panic(http.ErrAbortHandler) })
+}
+
+func TestGoexitReachesTheServer(t *testing.T) {
+	iokit.Virtual(func() {
+		call(weft.Virtual(), runtime.Goexit)
+		t.Error("it returned")
+	}).Wait(t)
+}
+
+func TestRefusal(t *testing.T) {
+	full := weft.SchedulerFunc(func(weft.Runnable) error { return errors.New("full") })
+	if w := call(weft.Virtual().Scheduler(full), explode); w.Code != http.StatusServiceUnavailable {
+		t.Errorf("got status %d", w.Code)
+	}
+}
