@@ -5,12 +5,12 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weft/weft/internal/event"
 	"github.com/weft/weft/internal/goruntime"
 )
 
 const (
-	sweepPeriod  = 250 * time.Millisecond // a stack is frozen after one or two
-	sweepsToIdle = 4                      // a host is retired after that many
+	sweepsToIdle = 4 // a host is retired after that many
 	sweepsToTrim = 4
 )
 
@@ -23,6 +23,7 @@ type sweepState struct {
 	mu     sync.Mutex // held through a sweep
 	sweeps uint
 	after  []func()
+	notice notice
 }
 
 // The values of sweepState.state.
@@ -45,7 +46,7 @@ func (w *sweepState) wakeSlowly() {
 }
 
 func (w *sweepState) schedule() {
-	goruntime.Unattached(func() { time.AfterFunc(sweepPeriod, w.run) })
+	goruntime.Unattached(func() { time.AfterFunc(untilSweep(), w.run) })
 }
 
 func (w *sweepState) run() {
@@ -56,58 +57,87 @@ func (w *sweepState) run() {
 }
 
 // sweep reports whether another could achieve anything.
-func (w *sweepState) sweep() (again bool) {
+func (w *sweepState) sweep() (again bool) { return w.pass(currentPolicy.Load().budget) }
+
+// A pass is one sweep's progress.
+type pass struct {
+	trimming bool
+	largest  uintptr // stack that it may freeze
+	excess   int64   // bytes of stacks over the budget; while there are any, age is no matter
+	frozen   int
+}
+
+func (w *sweepState) pass(budget int64) (again bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.sweeps++
-	trimming := w.sweeps%sweepsToTrim == 0
+	began, before := time.Now(), CurrentUsage()
+	footprint.Store(before.ResidentBytes / int64(max(before.Hosts, 1)))
+	p := pass{largest: currentPolicy.Load().swept, excess: before.ResidentBytes - budget}
+	pressed := p.excess > 0
+	p.trimming = w.sweeps%sweepsToTrim == 0 || pressed
 	for h := range hosts.roster.All() {
-		again = h.age(trimming) || again
+		again = h.age(&p) || again
 	}
+	retired := 0
 	for _, h := range takeIdle(func(h *Host) bool {
 		h.idleSweeps++
-		return h.idleSweeps >= sweepsToIdle || trimming && h.mapping != nil
+		return h.idleSweeps >= sweepsToIdle || pressed || p.trimming && h.mapping != nil
 	}) {
-		if h.idleSweeps >= sweepsToIdle {
+		if h.idleSweeps >= sweepsToIdle || pressed {
 			h.retire()
+			retired++
 			continue
 		}
 		h.restart(goruntime.CodeOf(exit))
 		h.trim()
 		h.release()
 	}
-	if trimming || !again {
+	if w.sweeps%sweepsToTrim == 0 || !again || budget == 0 {
 		hosts.roster.Compact()
 		for _, fn := range w.after {
 			fn()
 		}
+	}
+	w.notice.show(CurrentUsage().FrozenThreads)
+	if p.frozen+retired > 0 && event.Observed(event.Sweep) {
+		go event.Emit(event.Event{Kind: event.Sweep, Duration: time.Since(began), Frozen: p.frozen, Retired: retired})
 	}
 	return again
 }
 
 // age moves the occupant of h a step towards being frozen, and reports whether h
 // is worth another look.
-func (h *Host) age(trimming bool) bool {
+func (h *Host) age(p *pass) bool {
 	s, found := h.takeOccupant()
 	if s == nil {
 		// One that is blocked in Go may stay so for good. The next collection wakes us.
 		activity := h.context.G.Activity()
 		return h.occupant() == &h.vacancy || activity == goruntime.Running || activity == goruntime.Preempted
 	}
-	if found&^held == suspended {
-		if trimming {
+	if found&^held == suspended && p.excess <= 0 {
+		if p.trimming {
 			h.trim()
 		}
 		s.publish(stale | found&held)
 		return true
 	}
-	if s.freeze(found) {
+	if size := h.footprint(); h.used() <= p.largest && s.freeze(found) {
+		p.frozen++
+		p.excess -= size
 		h.release()
 		return true
 	}
 	h.trim()
-	s.publish(found)
+	s.publish(stale | found&held)
 	return false
+}
+
+// Compact freezes every suspended stack that the mode allows, and retires the idle hosts.
+func Compact() {
+	if Fallback() == nil {
+		sweeper.pass(0)
+	}
 }
 
 // AfterSweeps adds a chore that the sweeper does about once a second while the
@@ -117,9 +147,3 @@ func AfterSweeps(chore func()) {
 	defer sweeper.mu.Unlock()
 	sweeper.after = append(sweeper.after, chore)
 }
-
-// Usage counts the engine's goroutines.
-type Usage struct{ Hosts, Mapped int }
-
-// CurrentUsage returns how many hosts exist, and how many have mmapped stacks.
-func CurrentUsage() Usage { return Usage{int(hosts.count.Load()), int(mappings.inUse.Load())} }

@@ -21,12 +21,19 @@ const (
 	HandOver                 // a thread stopped unseen, and its carrier's queue moved on
 	Dropped                  // a suspended continuation was collected unclosed
 	Sweep                    // the sweeper froze stacks or retired hosts
-	Park                     // a thread is about to wait or yield; observing this is what makes a Resume
-	Resume                   // a thread that reported a Park has gone on
+
+	// These come only while thread.SetSampling is in force.
+	SampledStart
+	SampledEnd
+	SampledWait // a thread has gone on after a wait
+	SampledYield
 	kinds
 )
 
-var names = [kinds]string{"thread start", "thread end", "submit failed", "pinned", "hand-over", "dropped", "sweep", "park", "resume"}
+var names = [kinds]string{
+	"thread start", "thread end", "submit failed", "pinned", "hand-over", "dropped", "sweep",
+	"sampled start", "sampled end", "sampled wait", "sampled yield",
+}
 
 func (k Kind) String() string { return names[k] }
 
@@ -44,8 +51,9 @@ type Event struct {
 	Entry     uintptr   // the address of the thread's function
 	Err       error     // the scheduler's refusal
 
-	// These describe a wait.
-	Resource  string        // what it was for
+	// These describe a sample.
+	Weight    int           // how many like it it stands for
+	Resource  string        // what the wait was for
 	Contended bool          // whether that is a lock
 	Holder    uint64        // the ID of the thread that held it at first
 	Latency   time.Duration // the part of Duration for which the thread was ready to run

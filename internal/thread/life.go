@@ -47,7 +47,7 @@ func Run() {
 			t.unwound(recover())
 		}
 	}()
-	if t.load()&limited != 0 || event.Observed(event.ThreadStart) {
+	if t.load()&limited != 0 || event.Observed(event.ThreadStart) || t.lifeSampled() {
 		t.begin()
 	}
 	t.stack.Body()
@@ -55,12 +55,17 @@ func Run() {
 }
 
 func (t *Thread) begin() {
-	t.report(event.ThreadStart)
+	t.report(event.ThreadStart, event.SampledStart)
 	t.imposeLimit()
 }
 
-func (t *Thread) report(kind event.Kind) {
-	event.Emit(event.Event{Kind: kind, Thread: t.id, Name: t.Name(), Entry: t.Entry()})
+func (t *Thread) report(kind, asSample event.Kind) {
+	e := event.Event{Kind: kind, Thread: t.id, Name: t.Name(), Entry: t.Entry()}
+	event.Emit(e)
+	if t.lifeSampled() {
+		e.Kind, e.Weight = asSample, takeSample()
+		event.Emit(e)
+	}
 }
 
 // A PanicError is a panic that ended a thread or a task.
@@ -120,8 +125,8 @@ func (t *Thread) finish() {
 	if x := t.extras.Load(); x != nil {
 		x.windUp(t)
 	}
-	if event.Observed(event.ThreadEnd) {
-		t.report(event.ThreadEnd)
+	if event.Observed(event.ThreadEnd) || t.lifeSampled() {
+		t.report(event.ThreadEnd, event.SampledEnd)
 	}
 	t.end()
 }
@@ -132,7 +137,7 @@ func (t *Thread) end() {
 	t.cell.Vacate()
 	t.cell = nil
 	if tracking.Load() {
-		origins.Delete(t)
+		origins.Delete(t.id)
 	}
 	atomic.AddUint32(&t.status, ended)
 	if joiner := t.joiner.Load(); joiner != nil {

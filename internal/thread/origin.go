@@ -16,7 +16,7 @@ type Origin struct {
 
 var (
 	tracking atomic.Bool
-	origins  sync.Map // *Thread -> *Origin
+	origins  sync.Map // thread ID -> *Origin
 )
 
 func init() {
@@ -27,12 +27,12 @@ func init() {
 	})
 }
 
-func (t *Thread) noteOrigin() { origins.Store(t, &Origin{Current().id, callers()}) }
+func (t *Thread) noteOrigin() { origins.Store(t.id, &Origin{Current().id, callers()}) }
 
 // Origin returns where t was started, or nil if that was not noted.
 func (t *Thread) Origin() *Origin {
 	if tracking.Load() {
-		if o, ok := origins.Load(t); ok {
+		if o, ok := origins.Load(t.id); ok {
 			return o.(*Origin)
 		}
 	}

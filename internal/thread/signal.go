@@ -69,8 +69,10 @@ func (t *Thread) swap(old, next uint32) bool {
 
 // Await stops the caller, t, until it has one of the signals in w.
 func (t *Thread) Await(w Wait) {
-	if s := t.load(); s&(uint32(w&signals)|limited) != 0 || event.Observed(event.Park) {
+	if s := t.load(); s&(uint32(w&signals)|limited) != 0 {
 		t.awaitSlowly(w)
+	} else if t.waitDue() && t.waitSampled() {
+		t.suspendSampled(w)
 	} else {
 		t.Home().Driver.Suspend(t, w)
 	}
@@ -91,18 +93,10 @@ func (t *Thread) awaitSlowly(w Wait) {
 		atomic.AndUint32(&t.status, ^uint32(w&consumed))
 		return
 	}
-	if event.Observed(event.Park) && t.Home().Simulation == nil {
+	if t.waitDue() && t.waitSampled() {
 		t.suspendSampled(w)
 	} else {
-		t.suspend(w)
-	}
-}
-
-func (t *Thread) suspend(w Wait) {
-	if t.load()&limited != 0 {
 		t.suspendLimited(w)
-	} else {
-		t.Home().Driver.Suspend(t, w)
 	}
 }
 

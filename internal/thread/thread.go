@@ -25,6 +25,7 @@ type Thread struct {
 	stack   stack.Stack // first, so that the two convert
 	status  uint32
 	notes   Notes
+	skip    int8 // its own: waits until one may be sampled
 	id      uint64
 	extras  atomic.Pointer[Extras]
 	joiner  atomic.Pointer[Thread] // the first; any others are in extras
