@@ -1,48 +1,11 @@
 package stack
 
 import (
+	"runtime"
 	"unsafe"
 
-	"github.com/weft/weft/arch"
 	"github.com/weft/weft/internal/goruntime"
 )
-
-const word = goruntime.WordSize
-
-// An image is the head of a frozen stack. The collector does not look inside it:
-// the pointers are kept alive by Stack.roots. After the head come the stack's
-// bytes, then the links, then the offsets of the words that point inward.
-type image struct {
-	pc, lo               uintptr // lo is where the stack was
-	size, bp             uint32  // bp is relative to lo
-	roots, inward, links uint32
-	panicOnFault         bool
-	fipsIndicator        uint8
-	hasRare              bool // the roots end with the pprof labels and the inner stack
-}
-
-func (z *image) frames() uintptr { return uintptr(unsafe.Pointer(z)) + unsafe.Sizeof(*z) }
-
-func (z *image) words() uintptr {
-	bytes := unsafe.Sizeof(*z) + uintptr(z.size) + uintptr(z.links)*unsafe.Sizeof(link{}) + uintptr(z.inward)*4
-	return (bytes + word - 1) / word
-}
-
-func (z *image) linkList() []link {
-	return view[link](z.frames()+uintptr(z.size), uintptr(z.links))
-}
-
-func (z *image) inwardList() []uint32 {
-	return view[uint32](z.frames()+uintptr(z.size)+uintptr(z.links)*unsafe.Sizeof(link{}), uintptr(z.inward))
-}
-
-// view never makes a pointer to an empty list, which could lie past its object.
-func view[T any](address, n uintptr) []T {
-	if n == 0 {
-		return nil
-	}
-	return unsafe.Slice(goruntime.At[T](address), n)
-}
 
 // A spare is the memory of the last stack that was thawed onto a host. The next to
 // be frozen there is often the same size.
@@ -51,18 +14,18 @@ type spare struct {
 	roots unsafe.Pointer
 }
 
-const largestSpare = 4 << 10
+const largestSpare = 512 // words
 
 func (sp *spare) take(head *image) (z *image, roots []unsafe.Pointer) {
 	old := *sp
 	*sp = spare{}
 	if old.image != nil && old.image.roots == head.roots {
 		roots = unsafe.Slice((*unsafe.Pointer)(old.roots), head.roots)
-	} else if head.roots > 0 {
+	} else {
 		roots = make([]unsafe.Pointer, head.roots)
 	}
 	if z = old.image; z == nil || z.words() != head.words() {
-		z = (*image)(unsafe.Pointer(unsafe.SliceData(make([]uintptr, head.words()))))
+		z = allocate[image](head.words())
 	}
 	*z = *head
 	return z, roots
@@ -97,28 +60,36 @@ func (s *Stack) freeze(found uint32) bool {
 		return false
 	}
 	c := scans.Get().(*scan)
-	defer scans.Put(c)
 	c.kept = [2]uintptr{uintptr(unsafe.Pointer(s)), *(*uintptr)(unsafe.Pointer(&s.Body))}
 	if !c.run(h) {
+		scans.Put(c)
 		return false
 	}
 
-	r, attributes := g.Registers(), g.Attributes()
-	hasRare := attributes.Labels != nil || h.inner != nil
-	if hasRare {
+	t := c.pack(g.Registers(), h.tally.freezes%freezesPerTemplate != freezesPerTemplate-1)
+	c.roots = append(c.roots, uintptr(unsafe.Pointer(t)))
+	attributes := g.Attributes()
+	head := image{
+		template: uintptr(unsafe.Pointer(t)), size: uint32(c.size), links: uint32(len(c.outside)),
+		patches: uint16(len(c.patches)), fipsIndicator: attributes.FIPSIndicator,
+	}
+	if attributes.PanicOnFault {
+		head.flags |= panicsOnFault
+	}
+	if attributes.Labels != nil || h.inner != nil {
+		head.flags |= hasRare
 		c.roots = append(c.roots, uintptr(attributes.Labels), uintptr(unsafe.Pointer(h.inner)))
 	}
-	z, roots := h.spare.take(&image{
-		pc: r.PC, lo: c.lo, size: uint32(c.size), bp: uint32(r.BP - c.lo),
-		roots: uint32(len(c.roots)), inward: uint32(len(c.inward)), links: uint32(len(c.outside)),
-		panicOnFault: attributes.PanicOnFault, fipsIndicator: attributes.FIPSIndicator, hasRare: hasRare,
-	})
-	copy(view[byte](z.frames(), c.size), view[byte](c.lo, c.size))
+	head.roots = uint32(len(c.roots))
+	z, roots := h.spare.take(&head)
+	mask, patches := z.patchList()
+	copy(mask, c.mask)
+	copy(patches, c.patches)
 	copy(z.linkList(), c.outside)
-	copy(z.inwardList(), c.inward)
 	for i, p := range c.roots {
 		roots[i] = unsafe.Pointer(goruntime.At[byte](p)) // a typed store, for the write barrier
 	}
+	runtime.KeepAlive(t)
 	s.image, s.roots = z, unsafe.Pointer(unsafe.SliceData(roots))
 	h.tally.froze(s)
 
@@ -130,6 +101,7 @@ func (s *Stack) freeze(found uint32) bool {
 	}
 	h.restartHeld(goruntime.CodeOf(exit))
 	hold.Release()
+	scans.Put(c)
 
 	s.handle.Context, h.inner = nil, nil
 	h.unbind()
@@ -138,23 +110,9 @@ func (s *Stack) freeze(found uint32) bool {
 	return true
 }
 
-// unpack copies the frames to lo and mends the pointers among them.
-func (z *image) unpack(lo uintptr) goruntime.Registers {
-	from, size, delta := z.frames(), uintptr(z.size), lo-z.lo
-	copy(view[byte](lo, size), view[byte](from, size))
-	for _, off := range z.inwardList() {
-		*goruntime.At[uintptr](lo + uintptr(off)) = load(from+uintptr(off)) + delta // an offset may be listed twice
-	}
-	r := goruntime.Registers{SP: lo - arch.Bottom(0), PC: z.pc, BP: lo + uintptr(z.bp)}
-	for saved := goruntime.At[uintptr](r.BP); *saved != 0; saved = goruntime.At[uintptr](*saved) {
-		*saved += delta
-	}
-	return r
-}
-
 // rare returns the pprof labels and the inner stack of the frozen s.
 func (s *Stack) rare() (labels unsafe.Pointer, inner *Stack) {
-	if !s.image.hasRare {
+	if s.image.flags&hasRare == 0 {
 		return nil, nil
 	}
 	last := unsafe.Slice((*unsafe.Pointer)(s.roots), s.image.roots)[s.image.roots-2:]
@@ -166,20 +124,20 @@ func (s *Stack) thaw(h *Host) {
 	h.tally.thawed(s)
 	z, g := s.image, h.context.G
 	size := uintptr(z.size)
-	if need, b := size-outermost.SP, g.Bounds(); !b.Holds(need) {
+	if need := size - outermost.SP; !g.Bounds().Holds(need) {
 		h.restart(goruntime.CodeOf(exit))
 		g.Grow(need)
 	}
 	labels, inner := s.rare()
-	g.SetAttributes(goruntime.Attributes{Labels: labels, PanicOnFault: z.panicOnFault, FIPSIndicator: z.fipsIndicator})
+	g.SetAttributes(goruntime.Attributes{Labels: labels, PanicOnFault: z.flags&panicsOnFault != 0, FIPSIndicator: z.fipsIndicator})
 	h.inner = inner
 
 	hold := g.Hold()
 	lo := h.top() - size
 	g.Restart(z.unpack(lo))
 	for _, l := range z.linkList() {
-		if l.value-z.lo < size {
-			l.value += lo - z.lo
+		if l.value < size {
+			l.value += lo
 		}
 		if l.address == 0 {
 			l.address = g.Defers()
@@ -190,7 +148,7 @@ func (s *Stack) thaw(h *Host) {
 
 	// The write barrier shades the roots, since this stack may be scanned already.
 	clear(unsafe.Slice((*unsafe.Pointer)(s.roots), z.roots))
-	if size <= largestSpare {
+	if z.words()+uintptr(z.roots) <= largestSpare {
 		h.spare = spare{z, s.roots}
 	}
 	s.image, s.roots = nil, nil

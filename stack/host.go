@@ -133,7 +133,10 @@ func newHost(m *mapping) *Host {
 	h := &Host{mapping: m, pooled: true}
 	h.context.Handle = &h.vacancy
 	h.vacancy.State = suspended
-	firstHost.Do(func() { goruntime.TakeOverShrinking(trim, sweeper.wake) })
+	firstHost.Do(func() {
+		goruntime.TakeOverShrinking(trim, sweeper.wake)
+		AfterSweeps(forgetTemplates)
+	})
 	g := goruntime.NewSuspended(unsafe.Pointer(h))
 	h.context.G = g
 	learnOutermost.Do(func() {

@@ -20,10 +20,13 @@ var (
 	allShapes    sync.Map // pc -> *shape, so that a collision costs little
 )
 
-const shapeBits = 12
+const (
+	shapeBits   = 12
+	goldenRatio = 0x9e3779b97f4a7c15 // a multiplier that hashes well
+)
 
 func shapeOf(r goruntime.Registers, callerSP uintptr) *shape {
-	recent := &recentShapes[uint64(r.PC)*0x9e3779b97f4a7c15>>(64-shapeBits)]
+	recent := &recentShapes[uint64(r.PC)*goldenRatio>>(64-shapeBits)]
 	if s := recent.Load(); s != nil && s.pc == r.PC {
 		return s
 	}
@@ -48,6 +51,9 @@ type scan struct {
 	roots   []uintptr // pointers out of the stack
 	inward  []uint32  // offsets of the stack's words that point into it
 	outside []link    // words elsewhere that point into it
+	path    uint64    // a hash of the return addresses
+
+	mask, patches []uintptr // see pack
 }
 
 type placedObject struct {
@@ -57,6 +63,7 @@ type placedObject struct {
 }
 
 // A link is a word of a heap defer record, or with address 0 the head of the list.
+// A value that points into the stack is relative, and so below any heap address.
 type link struct{ address, value uintptr }
 
 var scans = sync.Pool{New: func() any { return new(scan) }}
@@ -68,7 +75,7 @@ func (c *scan) run(h *Host) bool {
 	g := h.context.G
 	r, top := g.Registers(), h.top()
 	c.lo = arch.Bottom(r.SP)
-	c.size = top - c.lo
+	c.size, c.path = top-c.lo, 0
 	c.pending, c.objects = c.pending[:0], c.objects[:0]
 	c.roots, c.inward, c.outside = c.roots[:0], c.inward[:0], c.outside[:0]
 	for r.SP < top {
@@ -77,6 +84,7 @@ func (c *scan) run(h *Host) bool {
 		if !s.movable {
 			return false
 		}
+		c.path = (c.path ^ uint64(r.PC)) * goldenRatio
 		c.follow(r.SP, s.Pointers)
 		for i := range s.Objects {
 			c.objects = append(c.objects, placedObject{r.SP, &s.Objects[i], false})
@@ -118,7 +126,7 @@ func (c *scan) pointsInward(address uintptr) {
 	if c.contains(address) {
 		c.inward = append(c.inward, uint32(address-c.lo))
 	} else {
-		c.outside = append(c.outside, link{address, load(address)})
+		c.outside = append(c.outside, link{address, load(address) - c.lo})
 	}
 }
 
@@ -144,7 +152,11 @@ func (c *scan) reach(p uintptr) {
 
 // scanDefers visits the defer records, which no stack map covers.
 func (c *scan) scanDefers(head uintptr) {
-	c.outside = append(c.outside, link{0, head})
+	if c.contains(head) {
+		c.outside = append(c.outside, link{0, head - c.lo})
+	} else {
+		c.outside = append(c.outside, link{0, head})
+	}
 	for d := goruntime.Defer(head); d != 0; {
 		if d.OnHeap() {
 			c.roots = append(c.roots, uintptr(d))
