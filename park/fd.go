@@ -6,7 +6,6 @@ import (
 	"container/list"
 	"net"
 	"os"
-	"strconv"
 	"syscall"
 	"time"
 
@@ -28,9 +27,12 @@ type Class uint8
 
 // The classes.
 const (
-	Connection Class = iota // a connected stream socket
-	Port                    // a listening or datagram socket
-	File                    // anything else
+	// TCP is a connection that a short read leaves empty. The next read then waits
+	// first, which saves the system call that would give EAGAIN.
+	TCP    Class = iota
+	Stream       // any other connection
+	Port         // a listening or datagram socket
+	File         // anything else
 )
 
 // An FD is a non-blocking descriptor that threads wait on. Each side has one
@@ -40,14 +42,13 @@ const (
 //
 // From Begin to End the descriptor stays open, except during Await.
 type FD struct {
-	mu        shard.Mutex // guards all but fd, class and blocker
+	mu        shard.Mutex // guards all but fd and class
 	fd        int32
 	users     int32 // operations that may be in a system call
 	class     Class
 	closed    bool
 	irregular bool // it has had a hang-up, an error or urgent data, and gets no short cuts
 	sides     [2]side
-	blocker   thread.Blocker
 	rare      *fdExtras
 	registration
 }
@@ -79,7 +80,7 @@ func (d *FD) extras() *fdExtras {
 
 // Init makes d, which must be on the heap, the owner of fd. If it fails it closes fd.
 func (d *FD) Init(fd int, class Class) error {
-	d.fd, d.class, d.blocker.Resource = int32(fd), class, (*awaitedFD)(d)
+	d.fd, d.class = int32(fd), class
 	err := d.enrol()
 	if err != nil {
 		syscall.Close(fd)
@@ -90,10 +91,24 @@ func (d *FD) Init(fd int, class Class) error {
 // Sysfd returns the descriptor's number.
 func (d *FD) Sysfd() int { return int(d.fd) }
 
-type awaitedFD FD
+// blockers are shared, by class and direction, so that dumps group idle connections.
+var blockers = [...][2]thread.Blocker{
+	TCP:    {{Resource: device("TCP read")}, {Resource: device("TCP write")}},
+	Stream: {{Resource: device("socket read")}, {Resource: device("socket write")}},
+	Port:   {{Resource: device("socket accept or receive")}, {Resource: device("socket send")}},
+	File:   {{Resource: device("descriptor read")}, {Resource: device("descriptor write")}},
+}
 
-func (*awaitedFD) Holder() *thread.Thread { return nil }
-func (d *awaitedFD) String() string       { return "descriptor " + strconv.Itoa(int(d.fd)) }
+// A device is a resource that no thread holds.
+type device string
+
+func (device) Holder() *thread.Thread { return nil }
+func (d device) String() string       { return string(d) }
+
+// waitOn returns the terms of a wait on a side. The caller holds mu.
+func (d *FD) waitOn(dir Direction) Wait {
+	return Wait{Deadline: d.sides[dir].deadline, Interruptible: true, Blocker: &blockers[d.class][dir]}
+}
 
 func (d *FD) errClosed() error {
 	if d.class == File {
@@ -125,7 +140,7 @@ func (d *FD) Begin(dir Direction) (drained bool, err error) {
 	}
 	if err == nil {
 		drained = s.drained && !s.ready && !d.irregular
-		s.using, s.ready = true, false
+		s.using, s.ready, s.drained = true, false, drained
 		d.users++
 	}
 	d.mu.Unlock()
@@ -141,7 +156,7 @@ func (d *FD) queueFor(t *thread.Thread, dir Direction) (err error) {
 		if err = d.refusal(s); err != nil || s.owner == nil {
 			break
 		}
-		w := Wait{Deadline: s.deadline, Interruptible: true, Blocker: &d.blocker}
+		w := d.waitOn(dir)
 		d.mu.Unlock()
 		if t.TakeInterrupt() {
 			err = ErrInterrupted
@@ -201,8 +216,7 @@ func wake(threads ...*thread.Thread) {
 }
 
 // Await waits until the side may be ready. It fails if d is closed, the deadline
-// passes or the caller is interrupted. Its frame is frozen with each idle
-// connection, so the work is elsewhere.
+// passes or the caller is interrupted. The operation must still be ended.
 func (d *FD) Await(dir Direction) error {
 	for {
 		signals, err := d.prepareWait(dir)
@@ -246,7 +260,7 @@ func (d *FD) prepareWait(dir Direction) (signals thread.Wait, err error) {
 		d.users--
 	}
 	s.waiting = true
-	w := Wait{Deadline: s.deadline, Interruptible: true, Blocker: &d.blocker}
+	w := d.waitOn(dir)
 	d.mu.Unlock()
 	a := w.arm(t)
 	s.timer = a.timer

@@ -59,56 +59,65 @@ type Lender interface {
 	TakeBack()
 }
 
-// Read reads once, into p or, if from is not nil, into its buffer. shortDrains says
-// that a read that does not fill the buffer leaves nothing behind, as with TCP. The
-// next then waits first, which saves the call that would give EAGAIN.
-func (d *FD) Read(p []byte, from Lender, shortDrains bool) (int, error) {
-	drained, err := d.Begin(Reading)
-	if err != nil {
-		return 0, err
-	}
-	if drained {
-		// If this gives up, what had arrived unannounced is still to be read.
-		if err = d.Await(Reading); !d.sides[Reading].using {
-			d.End(Reading, false)
-			return 0, err
+// Read reads once into p.
+func (d *FD) Read(p []byte) (int, error) {
+	for resumed := false; ; resumed = true {
+		n, signals, err := d.ReadStep(p, nil, resumed)
+		if signals == 0 {
+			return n, err
 		}
-	}
-	for {
-		if n, errno := d.tryRead(p, from, shortDrains, err); errno == 0 {
-			return n, nil
-		} else if errno != syscall.EAGAIN {
-			return 0, errno
-		}
-		if err == nil {
-			err = d.Await(Reading)
-		}
-		if err != nil {
-			d.End(Reading, false)
-			return 0, err
-		}
+		thread.Await(signals)
 	}
 }
 
-// tryRead ends the operation unless it returns EAGAIN.
-func (d *FD) tryRead(p []byte, from Lender, shortDrains bool, gaveUp error) (int, syscall.Errno) {
+// ReadStep is a read up to its next wait, into p or, if from is not nil, into its
+// buffer. If it returns signals, the caller must await those and call it again with
+// resumed set. So the frame that is frozen with an idle connection is the caller's alone.
+func (d *FD) ReadStep(p []byte, from Lender, resumed bool) (n int, signals thread.Wait, err error) {
+	s, wait := &d.sides[Reading], resumed
+	if !resumed {
+		if wait, err = d.Begin(Reading); err != nil {
+			return 0, 0, err
+		}
+	}
+	for ; err == nil; wait = true {
+		if wait {
+			if signals, err = d.prepareWait(Reading); signals != 0 {
+				return 0, signals, nil
+			}
+			// A wait that came before any system call may give up with data there to read.
+			if err != nil && !(s.using && s.drained) {
+				break
+			}
+		}
+		s.drained = false
+		n, drained, errno := d.tryRead(p, from)
+		if errno == syscall.EAGAIN {
+			continue
+		}
+		if err == ErrInterrupted {
+			s.owner.Signal(thread.Interrupt) // for its next wait
+		}
+		if d.End(Reading, drained); errno != 0 {
+			return 0, 0, errno
+		}
+		return n, 0, nil
+	}
+	d.End(Reading, false)
+	return 0, 0, err
+}
+
+func (d *FD) tryRead(p []byte, from Lender) (n int, drained bool, errno syscall.Errno) {
 	if from != nil {
 		p = from.Lend()
 	}
-	n, errno := d.sysRead(p)
-	for errno == syscall.EINTR {
+	for errno = syscall.EINTR; errno == syscall.EINTR; {
 		n, errno = d.sysRead(p)
 	}
 	if from != nil && n <= 0 {
 		from.TakeBack()
 	}
-	if errno != syscall.EAGAIN {
-		if gaveUp == ErrInterrupted {
-			d.sides[Reading].owner.Signal(thread.Interrupt) // for its next wait
-		}
-		d.End(Reading, shortDrains && 0 < n && n < len(p))
-	}
-	return n, errno
+	return n, d.class == TCP && 0 < n && n < len(p), errno
 }
 
 // Write writes all of p, or fails and says how much it wrote.

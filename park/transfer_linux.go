@@ -30,13 +30,8 @@ type transfer struct {
 
 var (
 	idleTransfers = sync.Pool{New: func() any { return new(transfer) }}
-	onDisk        = thread.Blocker{Resource: disk{}}
+	onDisk        = thread.Blocker{Resource: device("disk")}
 )
-
-type disk struct{}
-
-func (disk) Holder() *thread.Thread { return nil }
-func (disk) String() string         { return "file I/O" }
 
 // Transfer does op on the ring of the caller's carrier. It ignores interrupts: the
 // kernel has p until it is done. The caller keeps fd open meanwhile. If ok is

@@ -64,7 +64,7 @@ func (d *FD) watch(p *Poller, dir Direction) error {
 	}
 	// A ring lets go of a file a moment after its poll is cancelled. That is too
 	// late for whoever closes a port and binds it again.
-	if p.ring != nil && d.class == Connection && !d.irregular && p.ring.poll(d, dir) {
+	if p.ring != nil && (d.class == TCP || d.class == Stream) && !d.irregular && p.ring.poll(d, dir) {
 		d.rings[dir] = p.ring
 		return nil
 	}

@@ -4,6 +4,7 @@ package wnet
 
 import (
 	"net"
+	"slices"
 	"strconv"
 	"sync"
 	"syscall"
@@ -27,6 +28,34 @@ func addressOf(network string, sa syscall.Sockaddr) net.Addr {
 	}
 	return &a
 }
+
+// A packedAddr is a TCP peer's address in a third of the space of a net.TCPAddr.
+type packedAddr struct {
+	ip     [net.IPv6len]byte
+	zone   uint32
+	port   uint16
+	length uint8 // of ip
+}
+
+// peerOf is addressOf for an accepted connection.
+func peerOf(network string, sa syscall.Sockaddr) net.Addr {
+	switch sa := sa.(type) {
+	case *syscall.SockaddrInet4:
+		a := &packedAddr{port: uint16(sa.Port), length: net.IPv4len}
+		copy(a.ip[:], sa.Addr[:])
+		return a
+	case *syscall.SockaddrInet6:
+		return &packedAddr{sa.Addr, sa.ZoneId, uint16(sa.Port), net.IPv6len}
+	}
+	return addressOf(network, sa)
+}
+
+func (a *packedAddr) unpack() *net.TCPAddr {
+	return &net.TCPAddr{IP: slices.Clone(a.ip[:a.length]), Port: int(a.port), Zone: zoneName(a.zone)}
+}
+
+func (a *packedAddr) Network() string { return "tcp" }
+func (a *packedAddr) String() string  { return a.unpack().String() }
 
 // sockaddrOf converts the address of a datagram for a socket of that network.
 func sockaddrOf(to net.Addr, network string, inet6 bool) (syscall.Sockaddr, error) {

@@ -38,10 +38,10 @@ func newConn(network string) (net.Conn, *socket, park.Class) {
 	switch network {
 	case "tcp":
 		c := new(tcpConn)
-		return c, &c.socket, park.Connection
+		return c, &c.socket, park.TCP
 	case "unix", "unixpacket":
 		c := new(stream)
-		return c, &c.socket, park.Connection
+		return c, &c.socket, park.Stream
 	}
 	c := new(packetConn)
 	return c, &c.socket, park.Port

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"net"
 	"sync"
+
+	"github.com/weft/weft/internal/thread"
 )
 
 // BufferSize is the most that one [ReadPooled] reads. It holds any UDP datagram.
@@ -51,13 +53,26 @@ func (l *lender) TakeBack() { (*Buffer)(l).Release() }
 // connection holds none. On others, such as TLS, it is held through the wait.
 //
 // Either b has data or there is an error, except for an empty datagram.
-func ReadPooled(c net.Conn, b *Buffer) (err error) {
-	b.Release()
-	if own, ok := c.(interface{ readPooled(*Buffer) (int, error) }); ok {
-		b.length, err = own.readPooled(b)
-		return err
+func ReadPooled(c net.Conn, b *Buffer) error {
+	for resumed := false; ; resumed = true {
+		signals, err := readStep(c, b, resumed)
+		if signals == 0 {
+			return err
+		}
+		thread.Await(signals)
 	}
-	return readForeign(c, b)
+}
+
+// readStep does the work, so that the frame of an idle ReadPooled is small. See
+// park.FD.ReadStep.
+func readStep(c net.Conn, b *Buffer, resumed bool) (thread.Wait, error) {
+	b.Release()
+	if own, ok := c.(interface {
+		readStep(*Buffer, bool) (thread.Wait, error)
+	}); ok {
+		return own.readStep(b, resumed)
+	}
+	return 0, readForeign(c, b)
 }
 
 func readForeign(c net.Conn, b *Buffer) (err error) {

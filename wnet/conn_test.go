@@ -165,7 +165,7 @@ func TestTimeoutLeavesSocketUsable(t *testing.T) {
 		// The deadline of a call in progress is set, and then brought forward.
 		reader := start(func() {
 			err := readError(a)
-			if failure, ok := err.(*net.OpError); !ok || !failure.Timeout() || failure.Op != "read" || failure.Addr != a.RemoteAddr() {
+			if failure, ok := err.(*net.OpError); !ok || !failure.Timeout() || failure.Op != "read" || failure.Addr.String() != a.RemoteAddr().String() {
 				t.Errorf("got %#v", err)
 			}
 		}).Parked(t)

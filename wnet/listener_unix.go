@@ -17,6 +17,7 @@ const defaultKeepAlive = 15 * time.Second
 type listener struct {
 	s         socket
 	keepAlive time.Duration
+	lastLocal atomic.Pointer[net.TCPAddr]
 	path      atomic.Pointer[string] // of a Unix socket that Close is to remove
 }
 
@@ -36,12 +37,10 @@ func (l *listener) Accept() (net.Conn, error) {
 	}
 	network := l.s.local.Network()
 	c, s, class := newConn(network)
-	s.local, s.remote = l.s.local, addressOf(network, peer)
+	s.local, s.remote = l.s.local, peerOf(network, peer)
 	if bound, ok := s.local.(*net.TCPAddr); ok {
 		if bound.IP.IsUnspecified() {
-			if name, err := syscall.Getsockname(fd); err == nil {
-				s.local = addressOf(network, name)
-			}
+			s.local = l.localAddress(fd)
 		}
 		if !inheritsOptions {
 			l.setTCPOptions(fd)
@@ -51,6 +50,21 @@ func (l *listener) Accept() (net.Conn, error) {
 		return nil, l.s.fail("accept", "", err)
 	}
 	return c, nil
+}
+
+// localAddress returns the address at which a connection reached a listener that has
+// several. It is usually the last one's, and then they share it.
+func (l *listener) localAddress(fd int) net.Addr {
+	name, err := syscall.Getsockname(fd)
+	if err != nil {
+		return l.s.local
+	}
+	a := addressOf("tcp", name).(*net.TCPAddr)
+	if last := l.lastLocal.Load(); last != nil && last.IP.Equal(a.IP) && last.Port == a.Port && last.Zone == a.Zone {
+		return last
+	}
+	l.lastLocal.Store(a)
+	return a
 }
 
 // setTCPOptions sets what package net does on an accepted connection. As there, an

@@ -6,6 +6,7 @@ import (
 	"net"
 	"syscall"
 
+	"github.com/weft/weft/internal/thread"
 	"github.com/weft/weft/park"
 )
 
@@ -24,13 +25,13 @@ func (c *packetConn) Read(p []byte) (int, error) {
 	if len(p) == 0 {
 		return 0, nil
 	}
-	n, err := c.fd.Read(p, nil, false)
+	n, err := c.fd.Read(p)
 	return n, c.fail("read", "read", err)
 }
 
-func (c *packetConn) readPooled(b *Buffer) (int, error) {
-	n, err := c.fd.Read(nil, (*lender)(b), false)
-	return n, c.fail("read", "read", err)
+func (c *packetConn) readStep(b *Buffer, resumed bool) (signals thread.Wait, err error) {
+	b.length, signals, err = c.fd.ReadStep(nil, (*lender)(b), resumed)
+	return signals, c.fail("read", "read", err)
 }
 
 func (c *packetConn) ReadFrom(p []byte) (n int, from net.Addr, err error) {

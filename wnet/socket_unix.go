@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/weft/weft/internal/thread"
 	"github.com/weft/weft/park"
 )
 
@@ -31,11 +32,17 @@ func (s *socket) fail(op, call string, err error) error {
 	if s.remote == nil && op != "read" && op != "write" {
 		return &net.OpError{Op: op, Net: s.local.Network(), Addr: s.local, Err: err}
 	}
-	return &net.OpError{Op: op, Net: s.local.Network(), Source: s.local, Addr: s.remote, Err: err}
+	return &net.OpError{Op: op, Net: s.local.Network(), Source: s.local, Addr: s.RemoteAddr(), Err: err}
 }
 
-func (s *socket) LocalAddr() net.Addr  { return s.local }
-func (s *socket) RemoteAddr() net.Addr { return s.remote }
+func (s *socket) LocalAddr() net.Addr { return s.local }
+
+func (s *socket) RemoteAddr() net.Addr {
+	if packed, ok := s.remote.(*packedAddr); ok {
+		return packed.unpack()
+	}
+	return s.remote
+}
 
 func (s *socket) Write(p []byte) (int, error) {
 	n, err := s.fd.Write(p)
@@ -90,11 +97,15 @@ func (c *stream) Read(p []byte) (int, error) {
 	if len(p) == 0 {
 		return 0, c.readNothing()
 	}
-	return c.finishRead(c.fd.Read(p, nil, false))
+	return c.finishRead(c.fd.Read(p))
 }
 
-func (c *stream) readPooled(b *Buffer) (int, error) {
-	return c.finishRead(c.fd.Read(nil, (*lender)(b), false))
+func (c *stream) readStep(b *Buffer, resumed bool) (thread.Wait, error) {
+	n, signals, err := c.fd.ReadStep(nil, (*lender)(b), resumed)
+	if signals == 0 {
+		b.length, err = c.finishRead(n, err)
+	}
+	return signals, err
 }
 
 func (c *stream) readNothing() error { return c.control("read", "", func(int) error { return nil }) }
@@ -145,19 +156,7 @@ func consume(v *net.Buffers, n int) {
 	}
 }
 
-// A tcpConn differs from a Unix stream in that a short read empties it.
 type tcpConn struct{ stream }
-
-func (c *tcpConn) Read(p []byte) (int, error) {
-	if len(p) == 0 {
-		return 0, c.readNothing()
-	}
-	return c.finishRead(c.fd.Read(p, nil, true))
-}
-
-func (c *tcpConn) readPooled(b *Buffer) (int, error) {
-	return c.finishRead(c.fd.Read(nil, (*lender)(b), true))
-}
 
 func (c *tcpConn) SetNoDelay(noDelay bool) error {
 	return c.setOption(syscall.IPPROTO_TCP, syscall.TCP_NODELAY, flag(noDelay))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/weft/weft/internal/goruntime"
 	"github.com/weft/weft/park"
+	"github.com/weft/weft/wsync"
 )
 
 // O_DIRECT is the flag of OpenFile that bypasses the page cache. On other systems
@@ -37,7 +38,7 @@ type disk struct {
 	cannotProbe atomic.Bool // the file system lacks RWF_NOWAIT
 
 	users    atomic.Int32 // of fd, plus closing
-	position sync.Mutex   // held through a call that moves it
+	position wsync.Mutex  // held through a call that moves it
 }
 
 const closing = 1 << 30

@@ -37,7 +37,7 @@ func (p *pipe) Read(b []byte) (int, error) {
 	if len(b) == 0 {
 		return 0, p.fail("read", p.fd.Control(func(uintptr) {}))
 	}
-	n, err := p.fd.Read(b, nil, false)
+	n, err := p.fd.Read(b)
 	if n == 0 && err == nil {
 		err = io.EOF
 	}
