@@ -14,6 +14,7 @@ type Extras struct {
 	Name       string
 	OnPanic    PanicHandler
 	StackLimit uintptr
+	Driven     unsafe.Pointer       // its driver's record of it
 	task       atomic.Pointer[Task] // if a factory made the thread for one
 
 	// Attachment is for the thread's scheduler.

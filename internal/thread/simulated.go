@@ -2,6 +2,7 @@ package thread
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 )
 
@@ -40,6 +41,9 @@ func (h *Home) preempt() {
 		sim.Preempt()
 	}
 }
+
+// Unpublish undoes Parked, for a driver that is going to resume t unasked.
+func (t *Thread) Unpublish() { atomic.AndUint32(&t.status, ^uint32(parked|waitBits)) }
 
 // Abandon ends a thread whose stack was unwound past its last act.
 func (t *Thread) Abandon() { t.end() }

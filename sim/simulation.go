@@ -1,0 +1,231 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/weft/weft/arch"
+	"github.com/weft/weft/internal/thread"
+	"github.com/weft/weft/stack"
+)
+
+// A simulation is one run. A goroutine of its own, the driver, resumes its threads one
+// at a time as continuations. So the state needs no lock, but nobody else may touch
+// it: see inside. Run's caller is the watchdog.
+type simulation struct {
+	config      Config
+	seed        uint64
+	chance      chance // for all but scheduling, so that more switches do not change the faults
+	picker      picker
+	clock       clock
+	vigils      vigils
+	net         network
+	fingerprint fingerprint
+	journal     *journal // nil unless the run is, or is to be, replayed
+	log         []string
+
+	driver  *thread.Thread
+	hosted  bool // its threads run on the assembly engine
+	main    *actor
+	current *actor   // nil while the driver runs
+	actors  []*actor // those that have not ended, in no order
+	started int
+	steps   int
+	// preempting is set while the current thread yields against its will, and
+	// undisturbed while it must not be made to.
+	preempting, undisturbed bool
+
+	// These are shared with other goroutines.
+	failure  atomic.Pointer[Failure] // the first
+	over     atomic.Bool
+	progress uint32               // follows steps
+	running  atomic.Pointer[byte] // the g of the current thread, while it runs the user's code
+}
+
+func newSimulation(c Config, seed uint64, j *journal) *simulation {
+	s := &simulation{config: c.withDefaults(), seed: seed, journal: j}
+	root := chance(seed)
+	s.chance, s.picker = chance(root.next()), newPicker(c.Strategy, chance(root.next()))
+	s.clock.sim, s.clock.now = s, origin
+	s.net.link = defaultLink
+	return s
+}
+
+func (s *simulation) run(main func()) (Report, error) {
+	checkStart(main)
+	reports := make(chan Report, 1)
+	go func() { reports <- s.drive(main) }()
+	report := s.watch(reports)
+	if f := s.failure.Load(); f != nil {
+		return report, f
+	}
+	return report, nil
+}
+
+func checkStart(main func()) {
+	if main == nil {
+		panic("sim: nil main")
+	}
+	if Active() {
+		panic("sim: a simulation was started inside another")
+	}
+}
+
+// fail records the first failure. The driver stops after the step in progress.
+func (s *simulation) fail(err error) {
+	if !s.over.Load() {
+		s.failure.CompareAndSwap(nil, &Failure{s.seed, err})
+	}
+}
+
+func (s *simulation) drive(main func()) Report {
+	s.driver = thread.Current()
+	if s.hosted = stack.Here().CanHost(); s.hosted {
+		thread.CompactAfterSweeps()
+	}
+	returned := false
+	s.addNode("main", nil).process.start(func() {
+		main()
+		returned = true
+	})
+	s.main = s.actors[0]
+
+	if !s.runUntil(s.config.MaxSteps, s.main.thread.Ended, true) {
+		s.fail(s.stuck(fmt.Errorf("%w: %d steps; is it a livelock?", ErrLimit, s.steps)))
+	} else if !s.main.thread.Ended() {
+		s.fail(s.stuck(fmt.Errorf("%w: every thread waits, and no timer is set", ErrDeadlock)))
+	} else if !returned {
+		s.fail(fmt.Errorf("%w: main called runtime.Goexit, as t.Fatal does", ErrFailed))
+	}
+	// Threads that are on their way out may finish, but time stands still.
+	s.runUntil(s.steps+s.config.MaxSteps/10, func() bool { return s.main.process.threads == 0 }, false)
+	if s.main.process.threads > 0 && s.failure.Load() == nil {
+		s.fail(s.stuck(fmt.Errorf("%w: main has returned", ErrLeak)))
+	}
+	report := Report{s.steps, s.elapsed(), uint64(s.fingerprint), s.log}
+	s.tearDown()
+	return report
+}
+
+// runUntil runs threads until done, a failure, or all wait for good. It reports false
+// if it has stopped at the step limit instead.
+func (s *simulation) runUntil(limit int, done func() bool, timePasses bool) bool {
+	for !done() && s.failure.Load() == nil {
+		if s.clock.due() {
+			s.clock.ring()
+		}
+		switch a := s.picker.next(); {
+		case a != nil && a.process.crashed: // it stays as it is, until the teardown
+		case a != nil && s.steps >= limit:
+			return false
+		case a != nil:
+			s.step(a)
+			s.vigils.afterStep()
+		case s.vigils.poll():
+		case !timePasses || !s.advance():
+			return true
+		}
+	}
+	return true
+}
+
+func (s *simulation) advance() bool {
+	if !s.clock.advance() {
+		return false
+	}
+	s.fingerprint.add(uint64(s.clock.now))
+	if most := s.config.MaxTime; most > 0 && s.elapsed() > most {
+		s.clock.now = origin + int64(most)
+		s.fail(s.stuck(fmt.Errorf("%w: %v of virtual time", ErrLimit, most)))
+	}
+	return true
+}
+
+// step runs a until it waits, yields or ends.
+func (s *simulation) step(a *actor) {
+	s.steps++
+	s.resume(a)
+	t := a.thread
+	w := t.Notes().Leaving
+	switch {
+	case t.Ended():
+		w = 0xff
+		s.retire(a)
+	case w == 0 || !t.Parked(w):
+		s.picker.add(a, w == 0 && !s.preempting)
+	}
+	s.preempting = false
+	s.fingerprint.add(uint64(a.number)<<8 | uint64(w))
+	if s.journal != nil && !s.journal.agrees(s.steps, s.fingerprint) {
+		s.fail(fmt.Errorf("%w: a replay took another course by step %d, in which %v ran as far as%s\n"+
+			"Look for a goroutine, a range over a map, package time or rand, or state that outlives a run",
+			ErrNondeterministic, s.steps, a, a.place()))
+	}
+}
+
+func (s *simulation) resume(a *actor) {
+	arch.StoreRelease(&s.progress, s.progress+1)
+	s.current = a
+	a.thread.Stack().Resume()
+	s.current = nil
+}
+
+func (s *simulation) retire(a *actor) {
+	last := len(s.actors) - 1
+	s.actors[a.index], s.actors[last].index = s.actors[last], a.index
+	s.actors[last], s.actors = nil, s.actors[:last]
+	a.process.threads--
+}
+
+// oldestFirst returns the threads that have not ended.
+func (s *simulation) oldestFirst() []*actor {
+	return slices.SortedFunc(slices.Values(s.actors), func(a, b *actor) int { return cmp.Compare(a.number, b.number) })
+}
+
+// tearDown ends every thread. Once the run is over each wait calls Goexit, so one
+// resumption is enough.
+func (s *simulation) tearDown() {
+	s.over.Store(true)
+	for len(s.actors) > 0 {
+		for _, a := range slices.Backward(s.oldestFirst()) {
+			a.thread.Unpublish()
+			s.resume(a)
+			if !a.thread.Ended() {
+				a.thread.Abandon()
+			}
+			s.retire(a)
+		}
+	}
+}
+
+// inside reports whether the run goes on and the caller is part of it. An outsider
+// fails it, for having done what.
+func (s *simulation) inside(what string) bool {
+	if s.over.Load() {
+		return false
+	}
+	if me := thread.Current(); me == s.driver || me.Home().Simulation == thread.Simulation(s) {
+		return true
+	}
+	s.fail(fmt.Errorf("%w: a goroutine outside the simulation %s%s", ErrNondeterministic, what, callersPlace()))
+	return false
+}
+
+func (s *simulation) Random() uint64 {
+	s.fingerprint.add(0)
+	return s.chance.next()
+}
+
+func (s *simulation) Escaped(what string) {
+	s.fail(fmt.Errorf("%w: %v %s%s", ErrNondeterministic, s.current, what, callersPlace()))
+}
+
+func (s *simulation) Preempt() {
+	if a := s.current; a != nil && !s.undisturbed && !s.over.Load() && !a.thread.Ended() && s.picker.preempts(a) {
+		s.preempting = true
+		a.thread.Yield()
+		s.preempting = false
+	}
+}
