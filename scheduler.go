@@ -57,6 +57,9 @@ func homeOf(s Scheduler) *thread.Home {
 	if s == (builtIn{}) {
 		return defaultScheduler
 	}
+	if p, ok := s.(*Pool); ok && p.home != nil {
+		return p.home
+	}
 	var clock thread.Clock = thread.GoClock{}
 	if stack.Here().CanHost() {
 		clock = park.WheelClock{}
