@@ -1,6 +1,10 @@
 package stack
 
-import "github.com/weft/weft/internal/goruntime"
+import (
+	"sync/atomic"
+
+	"github.com/weft/weft/internal/goruntime"
+)
 
 // Go's crash reports and dumps list goroutines, and a frozen thread has none. No
 // code can run during a crash to say so. So while there are such threads, there is
@@ -10,7 +14,16 @@ type notice struct {
 	withdraw chan struct{}
 }
 
-func (n *notice) show(threads int64) {
+var noticeWanted atomic.Bool
+
+// AnnounceFrozenThreads turns the notice on. Without it an idle weft has no goroutine.
+func AnnounceFrozenThreads() { noticeWanted.Store(true) }
+
+func (n *notice) update() {
+	if !noticeWanted.Load() {
+		return
+	}
+	threads := CurrentUsage().FrozenThreads
 	if threads == n.threads {
 		return
 	}

@@ -99,7 +99,7 @@ func (w *sweepState) pass(budget int64) (again bool) {
 			fn()
 		}
 	}
-	w.notice.show(CurrentUsage().FrozenThreads)
+	w.notice.update()
 	if p.frozen+retired > 0 && event.Observed(event.Sweep) {
 		go event.Emit(event.Event{Kind: event.Sweep, Duration: time.Since(began), Frozen: p.frozen, Retired: retired})
 	}
