@@ -8,7 +8,4 @@ import "github.com/weft/weft/internal/thread"
 
 // A Lock stands for a mutex or a monitor. Two are equal if they stand for the same
 // one. Its Holder is nil while it is free, or held only by readers.
-type Lock interface {
-	thread.Resource
-	IsLock()
-}
+type Lock = thread.Lock
