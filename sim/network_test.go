@@ -133,6 +133,27 @@ func TestWritingToClosedPeer(t *testing.T) {
 	})
 }
 
+func TestStreamOptions(t *testing.T) {
+	check(t, func() {
+		l := listen(":7")
+		client, server := dial(":7").(wnet.TCPStream), must(l.Accept()).(wnet.TCPStream)
+		server.SetReadBuffer(5000)
+		client.SetWriteDeadline(weft.Now().Add(time.Second))
+		n, _ := client.Write(make([]byte, 9000))
+		equal(n, 5000)
+		client.SetLinger(0)
+		client.Close()
+		is(errOf(io.ReadAll(server)), syscall.ECONNRESET)
+
+		echo := serveEcho("echo")
+		trusting := dial("echo:7").(wnet.TCPStream)
+		trusting.SetKeepAlive(false)
+		echo.Crash()
+		trusting.SetReadDeadline(weft.Now().Add(time.Hour))
+		is(errOf(trusting.Read(make([]byte, 1))), os.ErrDeadlineExceeded)
+	})
+}
+
 func TestPartition(t *testing.T) {
 	check(t, func() {
 		echo := serveEcho("echo")

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	window         = 256 << 10 // bytes that may be written and not yet read
+	defaultWindow  = 256 << 10
 	largestSegment = 16 << 10
 )
 
@@ -20,6 +20,9 @@ type stream struct {
 	peer        *stream // nil until a listener has taken the connection
 	established bool
 	err         syscall.Errno // what broke it
+
+	window                int // bytes that the peer may have written and c not yet read
+	abortive, noKeepAlive bool
 
 	inbox       bytes.Buffer
 	ended       bool // nothing more will arrive
@@ -31,7 +34,7 @@ type stream struct {
 }
 
 func (p *process) newStream(local, remote endpoint) *stream {
-	c, n := &stream{socket: p.newSocket()}, p.node
+	c, n := &stream{socket: p.newSocket(), window: defaultWindow}, p.node
 	c.local, c.remote = local, remote
 	if len(n.streams) == cap(n.streams) {
 		n.streams = slices.DeleteFunc(n.streams, func(c *stream) bool { return c.closed && len(c.outbox) == 0 })
@@ -112,7 +115,7 @@ func (c *stream) Write(b []byte) (n int, err error) {
 	return n, c.wrap("write", err)
 }
 
-func (c *stream) room() int { return window - c.unsent - c.peer.inbox.Len() }
+func (c *stream) room() int { return c.peer.window - c.unsent - c.peer.inbox.Len() }
 
 // CloseRead is as net.TCPConn's.
 func (c *stream) CloseRead() error {
@@ -137,8 +140,9 @@ func (c *stream) CloseWrite() error {
 
 func (c *stream) Close() error {
 	err := c.close()
-	if err == nil && c.inbox.Len() > 0 { // as in TCP, the peer learns that data was lost
+	if err == nil && (c.abortive || c.inbox.Len() > 0) { // as in TCP, the peer learns that data was lost
 		c.inbox = bytes.Buffer{}
+		c.outbox = c.outbox[:min(len(c.outbox), 1)] // the first has the timer
 		c.send(segment{kind: reset})
 	} else if err == nil && !c.writeClosed {
 		c.send(segment{kind: finish})

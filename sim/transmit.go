@@ -137,7 +137,7 @@ func (c *stream) vanish() {
 	c.inbox = bytes.Buffer{}
 	if peer := c.peer; peer != nil {
 		c.sim.clock.after(keepAliveAfter, func() {
-			if !peer.gone() {
+			if !peer.gone() && !peer.noKeepAlive {
 				peer.send(segment{kind: probe})
 			}
 		})

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/weft/weft"
+	"github.com/weft/weft/bench/measure"
+	"github.com/weft/weft/sim"
+	"github.com/weft/weft/wsync"
+)
+
+// bubble has the same test with Go's channels and timers, under testing/synctest.
+var bubble = goProgram("bubble")
+
+func init() {
+	for _, size := range []struct{ clients, requests int }{{4, 10}, {100, 200}} {
+		register(workload{
+			name:  fmt.Sprint("sim/requests-", size.clients),
+			about: fmt.Sprintf("a whole test in virtual time: %d clients each sleep and call a server with a timeout, %d times", size.clients, size.requests),
+			sides: []side{
+				{name: "weft", run: func() { simulateRequests(size.clients, size.requests) }},
+				{name: "synctest", program: bubble, args: []string{fmt.Sprint(size.clients), fmt.Sprint(size.requests)}},
+			},
+			targets: faster(3),
+		})
+	}
+}
+
+func simulateRequests(clients, requests int) {
+	const total = 20_000
+	seed := uint64(0)
+	measure.PerOp(total, func() {
+		for range total / (clients * requests) {
+			seed++
+			measure.Check(sim.Run(seed, func() { serveRequests(clients, requests) }))
+		}
+	})
+}
+
+func serveRequests(clients, requests int) {
+	calls := wsync.NewChan[*wsync.Chan[int]](0)
+	server := weft.Go(func() {
+		for reply := range calls.All() {
+			reply.Send(1)
+		}
+	})
+	var done wsync.WaitGroup
+	for id := range clients {
+		done.Go(func() {
+			reply := wsync.NewChan[int](1)
+			for i := range requests {
+				weft.Sleep(time.Duration(1+(id+i)%7) * time.Millisecond)
+				calls.Send(reply)
+				v, _ := reply.RecvTimeout(time.Second)
+				measure.Equal(v, 1)
+			}
+		})
+	}
+	done.Wait()
+	calls.Close()
+	server.Join()
+}
