@@ -28,20 +28,23 @@ func echoOnBareEpoll(job load.Job) {
 			unix.SetNonblock(fd, false)
 			measure.Check(unix.EpollCtl(set, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: int32(fd)}))
 		}
-		bareLoop(set)
+		for events, buffer := make([]unix.EpollEvent, 128), make([]byte, 64<<10); ; {
+			bareRound(set, events, buffer)
+		}
 	}()
 	job.Run(port)
 }
 
-func bareLoop(set int) {
-	events, buffer := make([]unix.EpollEvent, 128), make([]byte, 64<<10)
-	for {
-		n, _, _ := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(set), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), 10, 0, 0)
-		for _, event := range events[:max(int(n), 0)] {
-			size, _, _ := unix.RawSyscall6(unix.SYS_RECVFROM, uintptr(event.Fd), uintptr(unsafe.Pointer(&buffer[0])), uintptr(len(buffer)), unix.MSG_DONTWAIT, 0, 0)
-			if int(size) > 0 {
-				unix.RawSyscall6(unix.SYS_SENDTO, uintptr(event.Fd), uintptr(unsafe.Pointer(&buffer[0])), size, unix.MSG_NOSIGNAL, 0, 0)
-			}
+// bareRound is a function of its own because its entry is the only place where Go can
+// stop the loop.
+//
+//go:noinline
+func bareRound(set int, events []unix.EpollEvent, buffer []byte) {
+	n, _, _ := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(set), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), 10, 0, 0)
+	for _, event := range events[:max(int(n), 0)] {
+		size, _, _ := unix.RawSyscall6(unix.SYS_RECVFROM, uintptr(event.Fd), uintptr(unsafe.Pointer(&buffer[0])), uintptr(len(buffer)), unix.MSG_DONTWAIT, 0, 0)
+		if int(size) > 0 {
+			unix.RawSyscall6(unix.SYS_SENDTO, uintptr(event.Fd), uintptr(unsafe.Pointer(&buffer[0])), size, unix.MSG_NOSIGNAL, 0, 0)
 		}
 	}
 }

@@ -10,14 +10,12 @@ import (
 
 	"github.com/weft/weft/bench/load"
 	"github.com/weft/weft/bench/measure"
+	"github.com/weft/weft/park"
 	"github.com/weft/weft/wnet"
 	"github.com/weft/weft/wnet/whttp"
 )
 
 var gnet = goProgram("peers/gnet")
-
-// The sides that name a poller compare it with weft's default.
-var onEpoll = []string{"WEFT=poller=epoll"}
 
 func init() {
 	oneCPU := []string{"GOMAXPROCS=1"}
@@ -50,8 +48,11 @@ func init() {
 		name: "io/echo-goroutines-64", about: "TCP echo by plain goroutines on wnet's sockets", env: oneCPU,
 		sides: versus(func() { echoOnGoroutines(wnet.Listen, plain) }, func() { echoOnGoroutines(net.Listen, plain) }),
 	}, workload{
+		name: "io/connect-echo-close", about: "a new TCP connection for each echo, 64 at a time", env: oneCPU,
+		sides: echoSides(load.Job{Connections: 64, Size: 64, Churn: true, Pinned: true}),
+	}, workload{
 		name: "io/idle-connection", about: "resident memory of a connection after one echo, with as many as may be open",
-		sides: echoSides(idle)[:4], targets: []target{{unit: "B/conn", most: 1000}},
+		sides: echoSides(idle), targets: []target{{unit: "B/conn", most: 1000}},
 	}, workload{
 		name: "io/idle-tls-connection", about: "the same with TLS, on 4,000 connections", slow: true,
 		sides: versus(func() { echoOnThreads(idleTLS) }, func() { echoOnGoroutines(net.Listen, idleTLS) }),
@@ -74,13 +75,22 @@ func init() {
 }
 
 func echoSides(job load.Job) []side {
-	return []side{
+	sides := []side{
 		{name: "weft", run: func() { echoOnThreads(job) }},
-		{name: "weft-epoll", run: func() { echoOnThreads(job) }, env: onEpoll},
 		{name: "go", run: func() { echoOnGoroutines(net.Listen, job) }},
 		{name: "gnet", program: gnet, args: []string{job.Flag()}},
-		{name: "bare-epoll", run: func() { echoOnBareEpoll(job) }, env: []string{"GOMAXPROCS=2"}}, // one is for the measuring
 	}
+	if !job.Idle && !job.Churn {
+		// The loop never yields, so the measuring needs a processor of its own.
+		sides = append(sides, side{name: "bare-epoll", run: func() { echoOnBareEpoll(job) }, env: []string{"GOMAXPROCS=2"}})
+	}
+	if job.Pinned && job.Connections == 64 && job.Size == 64 {
+		sides = append(sides, side{name: "weft-epoll", run: sides[0].run, env: []string{"WEFT=poller=epoll"}})
+		if park.ProbeRing() == nil {
+			sides = append(sides, side{name: "weft-uring", run: sides[0].run, env: []string{"WEFT=poller=io_uring"}})
+		}
+	}
+	return sides
 }
 
 type listenFunc func(network, address string) (net.Listener, error)

@@ -21,7 +21,7 @@ const (
 	epollIrregular = unix.EPOLLRDHUP | unix.EPOLLHUP | unix.EPOLLERR | unix.EPOLLPRI
 )
 
-// An epoll is the source that is an epoll set.
+// An epoll is an epoll set.
 type epoll struct {
 	fd     int
 	bell   int // an eventfd in the set; each write is an edge, so it is never read
@@ -51,10 +51,6 @@ func (e *epoll) close() {
 	unix.Close(e.bell)
 }
 
-func (e *epoll) descriptor() int { return e.fd }
-func (e *epoll) attend(bool)     {}
-func (e *epoll) flush()          {}
-
 func (e *epoll) ringBell() {
 	one := uint64(1)
 	unix.RawSyscall(unix.SYS_WRITE, uintptr(e.bell), uintptr(unsafe.Pointer(&one)), 8)
@@ -67,6 +63,8 @@ func (e *epoll) add(d *FD) error {
 // remove is needed even before a close, which leaves a duplicated descriptor in the set.
 func (e *epoll) remove(d *FD) { epollControl(e.fd, unix.EPOLL_CTL_DEL, d.Sysfd(), 0, 0) }
 
+// collect gives w the threads that can go on. If there are none it waits for at most
+// patience, without telling Go's scheduler.
 func (e *epoll) collect(patience time.Duration, w Waker) {
 	for _, event := range e.events[:epollWait(e.fd, e.events[:], patience)] {
 		d := (token(uint32(event.Fd)) | token(event.Pad)<<32).lookUp()

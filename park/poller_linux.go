@@ -13,33 +13,19 @@ import (
 	"github.com/weft/weft/internal/shard"
 )
 
-// A source is a kernel object that reports I/O: an epoll set or a ring.
-type source interface {
-	// collect gives w the threads that can go on. If there are none it waits for at
-	// most patience, without telling Go's scheduler. One caller at a time.
-	collect(patience time.Duration, w Waker)
-	// attend says whether the owner is going to call collect of its own accord.
-	attend(bool)
-	// flush gives the kernel any requests that are queued.
-	flush()
-	// descriptor is readable when there is something to collect.
-	descriptor() int
-}
-
 // A Poller wakes the threads whose I/O is ready. It always has one owner, who polls
 // it or waits in it: a lane, or else a goroutine, its caretaker. So it outlives
 // lanes, and is never closed.
 type Poller struct {
-	source     source
 	epoll      *epoll
-	ring       *ringPoller // or nil
+	ring       *ringPoller // or nil; it is in the epoll set
 	collecting shard.Mutex
 
 	state atomic.Uint32
 
-	// The owner sleeps in Go's poller, on the porch: an epoll set that holds only the
-	// source, and only during that sleep. Were the source itself in Go's poller, each
-	// event would wake an idle OS thread for nothing.
+	// The owner sleeps in Go's poller, on the porch: an epoll set that watches the
+	// main one, but only during that sleep. Were the main one itself in Go's poller,
+	// each event would wake an idle OS thread for nothing.
 	porch     *os.File
 	porchFD   int
 	porchConn syscall.RawConn
@@ -63,19 +49,14 @@ func newPoller(withRing bool) (*Poller, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Poller{source: set, epoll: set, vacated: make(chan struct{}, 1)}
-	if withRing {
-		// A ring can be refused for lack of locked memory. Then epoll serves alone.
-		if p.ring, _ = newRingPoller(set); p.ring != nil {
-			p.source = p.ring
-		}
-	}
+	p := &Poller{epoll: set, vacated: make(chan struct{}, 1)}
 	if err := p.buildPorch(); err != nil {
-		if p.ring != nil {
-			p.ring.close()
-		}
 		set.close()
 		return nil, err
+	}
+	if withRing {
+		// A ring can be refused for lack of locked memory. Then epoll serves alone.
+		p.ring, _ = newRingPoller(set)
 	}
 	return p, nil
 }
@@ -88,7 +69,7 @@ func (p *Poller) buildPorch() (err error) {
 	p.porch, p.peek = os.NewFile(uintptr(p.porchFD), "weft poller"), p.peekAtPorch
 	p.porchConn, _ = p.porch.SyscallConn()
 	if err = p.porch.SetReadDeadline(time.Time{}); err == nil { // fails if Go's poller refused it
-		err = epollControl(p.porchFD, unix.EPOLL_CTL_ADD, p.source.descriptor(), 0, 0)
+		err = epollControl(p.porchFD, unix.EPOLL_CTL_ADD, p.epoll.fd, 0, 0)
 	}
 	if err != nil {
 		p.porch.Close()
@@ -100,9 +81,23 @@ func (p *Poller) buildPorch() (err error) {
 func (p *Poller) Poll(w Waker) { p.collect(0, w) }
 
 func (p *Poller) collect(patience time.Duration, w Waker) {
-	if p.collecting.TryLock() {
-		p.source.collect(patience, w)
-		p.collecting.Unlock()
+	if !p.collecting.TryLock() {
+		return
+	}
+	if p.ring != nil && p.ring.collect(w) {
+		patience = 0
+	}
+	p.epoll.collect(patience, w)
+	if p.ring != nil && patience > 0 {
+		p.ring.collect(w)
+	}
+	p.collecting.Unlock()
+}
+
+// attend says whether the owner is going to poll of its own accord.
+func (p *Poller) attend(attended bool) {
+	if p.ring != nil {
+		p.ring.attend(attended)
 	}
 }
 
@@ -110,9 +105,9 @@ func (p *Poller) collect(patience time.Duration, w Waker) {
 // to wait, but the caller keeps its processor. It may return early.
 func (p *Poller) Linger(d time.Duration, w Waker) {
 	if p.state.CompareAndSwap(awake, lingering) {
-		p.source.attend(false)
+		p.attend(false)
 		p.collect(d, w)
-		p.source.attend(true)
+		p.attend(true)
 	}
 	p.state.Store(awake)
 }
@@ -124,10 +119,9 @@ func (p *Poller) Sleep(w Waker) {
 		p.state.Store(awake)
 		return
 	}
-	p.source.attend(false)
-	p.source.flush()
+	p.attend(false)
 	p.sleepOnPorch()
-	p.source.attend(true)
+	p.attend(true)
 	p.state.Store(awake)
 	p.Poll(w)
 }
@@ -142,7 +136,7 @@ func (p *Poller) sleepOnPorch() {
 	p.porchOpen = false
 }
 
-// peekAtPorch reports whether the source is ready, which also shuts the porch.
+// peekAtPorch reports whether there are events, which also shuts the porch.
 func (p *Poller) peekAtPorch(uintptr) bool {
 	if !p.porchOpen {
 		p.porchOpen = true
@@ -153,7 +147,7 @@ func (p *Poller) peekAtPorch(uintptr) bool {
 }
 
 func (p *Poller) setPorch(events uint32) {
-	if err := epollControl(p.porchFD, unix.EPOLL_CTL_MOD, p.source.descriptor(), events, 0); err != nil {
+	if err := epollControl(p.porchFD, unix.EPOLL_CTL_MOD, p.epoll.fd, events, 0); err != nil {
 		panic("weft: a poller's descriptor was closed: " + err.Error())
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"sync/atomic"
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -21,11 +20,9 @@ const (
 
 	featureSingleMmap = 1 << 0
 	featureNoDrop     = 1 << 1 // a full completion queue overflows into a list
-	featureExtArg     = 1 << 8
-	neededFeatures    = featureSingleMmap | featureNoDrop | featureExtArg
+	neededFeatures    = featureSingleMmap | featureNoDrop
 
 	enterGetEvents = 1 << 0
-	enterExtArg    = 1 << 3
 
 	flagOverflow = 1 << 1
 	flagTaskrun  = 1 << 2
@@ -83,10 +80,6 @@ type ring struct {
 	cqHead, cqTail          *atomic.Uint32
 	submissions             []submission
 	completions             []completion
-
-	// These belong to the caller of wait. They are here because stacks move.
-	timeout kernelTimespec
-	waitArg struct{ _, _, timeout uint64 }
 }
 
 func (r *ring) open(submissions, completions uint32) (err error) {
@@ -125,8 +118,6 @@ func (r *ring) close() {
 	unix.Munmap(r.entries)
 	unix.Close(r.fd)
 }
-
-func (r *ring) descriptor() int { return r.fd }
 
 // queued returns how many submissions the kernel has not taken.
 func (r *ring) queued() uint32 {
@@ -169,13 +160,6 @@ func (r *ring) needsEnter() bool {
 func (r *ring) enter() unix.Errno {
 	_, _, errno := unix.RawSyscall6(unix.SYS_IO_URING_ENTER, uintptr(r.fd), uintptr(r.queued()), 0, enterGetEvents, 0, 0)
 	return errno
-}
-
-// wait is enter that waits for a completion, a signal or the end of its patience.
-func (r *ring) wait(patience time.Duration) {
-	r.timeout, r.waitArg.timeout = timespecOf(patience), uint64(uintptr(unsafe.Pointer(&r.timeout)))
-	unix.RawSyscall6(unix.SYS_IO_URING_ENTER, uintptr(r.fd), uintptr(r.queued()), 1, enterGetEvents|enterExtArg,
-		uintptr(unsafe.Pointer(&r.waitArg)), unsafe.Sizeof(r.waitArg))
 }
 
 // ProbeRing returns why this process cannot use io_uring, or nil. A sandbox may

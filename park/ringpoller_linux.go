@@ -3,7 +3,6 @@ package park
 import (
 	"runtime"
 	"sync/atomic"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -19,17 +18,15 @@ const (
 	mostPolls = 2048
 )
 
-// A ringPoller is the source that is a ring. Requests are queued as threads park,
+// A ringPoller waits through io_uring. Requests are queued as threads park,
 // and submitted together at the lane's next poll.
 //
 // Sockets are polled, not read, through the ring: the kernel then holds no buffer of
 // an idle connection, and a wait that gives up loses nothing. Each poll is for one
 // event, because the kernel completes a request on the OS thread that submitted it,
-// and lanes change OS threads. What the ring does not take goes to an epoll set,
-// which the ring polls.
+// and lanes change OS threads.
 type ringPoller struct {
 	ring
-	epoll *epoll
 	polls atomic.Int32
 
 	mu         shard.Mutex // guards push and what follows
@@ -39,11 +36,15 @@ type ringPoller struct {
 }
 
 func newRingPoller(set *epoll) (*ringPoller, error) {
-	r := &ringPoller{epoll: set}
+	r := new(ringPoller)
 	if err := r.open(ringSubmissions, ringCompletions); err != nil {
 		return nil, err
 	}
-	r.pollEpoll()
+	// Level-triggered: the set is ready for as long as the ring has completions.
+	if err := epollControl(set.fd, unix.EPOLL_CTL_ADD, r.fd, unix.EPOLLIN, ignoredToken); err != nil {
+		r.close()
+		return nil, err
+	}
 	return r, nil
 }
 
@@ -51,6 +52,9 @@ func (r *ringPoller) attend(attended bool) {
 	r.mu.Lock()
 	r.unattended = !attended
 	r.mu.Unlock()
+	if !attended {
+		r.flush()
+	}
 }
 
 // submit queues s, and reports false if the ring is full.
@@ -78,17 +82,6 @@ func (r *ringPoller) flush() {
 	}
 }
 
-// insist queues s even if the ring is full.
-func (r *ringPoller) insist(s *submission) {
-	for !r.submit(s) {
-		r.flush()
-	}
-}
-
-func (r *ringPoller) pollEpoll() {
-	r.insist(&submission{opcode: opPollAdd, fd: int32(r.epoll.fd), opFlags: unix.POLLIN, token: epollToken})
-}
-
 // poll asks for one report that d is ready, and reports false if the ring is full.
 func (r *ringPoller) poll(d *FD, dir Direction) bool {
 	if r.polls.Load() >= mostPolls ||
@@ -102,31 +95,31 @@ func (r *ringPoller) poll(d *FD, dir Direction) bool {
 // cancel withdraws a poll, which would keep d's file open. After it no queued
 // request names d's number.
 func (r *ringPoller) cancel(d *FD, dir Direction) {
-	r.insist(&submission{opcode: opCancel, address: uint64(d.token(dir)), token: ignoredToken})
+	for !r.submit(&submission{opcode: opCancel, address: uint64(d.token(dir)), token: ignoredToken}) {
+		r.flush()
+	}
 	r.flush()
 }
 
-func (r *ringPoller) collect(patience time.Duration, w Waker) {
-	if patience > 0 {
-		r.wait(patience)
-	} else if r.needsEnter() {
+// collect submits what is queued, gives w the threads that can go on, and reports
+// whether anything completed.
+func (r *ringPoller) collect(w Waker) (completed bool) {
+	if r.needsEnter() {
 		r.enter()
 	}
 	for range len(r.completions) {
 		c, ok := r.pop()
 		if !ok {
-			return
+			break
 		}
-		switch c.token.kind() {
+		switch completed = true; c.token.kind() {
 		case readToken, writeToken:
 			r.polled(c, w)
 		case transferToken:
 			r.transferred(c, w)
-		case epollToken:
-			r.epoll.collect(0, w)
-			r.pollEpoll()
 		}
 	}
+	return completed
 }
 
 func (r *ringPoller) polled(c completion, w Waker) {

@@ -17,7 +17,6 @@ const (
 	readToken     = token(Reading)
 	writeToken    = token(Writing)
 	transferToken = token(iota)
-	epollToken
 	ignoredToken
 
 	kindBits = 3

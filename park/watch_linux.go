@@ -1,6 +1,7 @@
 package park
 
 import (
+	"github.com/weft/weft/internal/config"
 	"github.com/weft/weft/internal/thread"
 	"github.com/weft/weft/stack"
 )
@@ -9,12 +10,17 @@ import (
 // set before it moves, which costs two system calls.
 const mostStrays = 8
 
+// mostRingWaits is when a connection moves from the ring to epoll, unless the settings
+// ask for io_uring. A ring costs nothing to join or leave, but more for each wait.
+const mostRingWaits = 4
+
 // A registration says which pollers know of an FD. It is guarded by the FD's mu.
 type registration struct {
 	set        *epoll         // the one that it is in, if any
 	rings      [2]*ringPoller // those that have a poll for it, by direction
 	generation uint32
 	strays     uint8
+	ringWaits  uint8
 }
 
 func (d *FD) enrol() error {
@@ -62,10 +68,8 @@ func (d *FD) watch(p *Poller, dir Direction) error {
 		d.set.remove(d)
 		d.set, d.strays = nil, 0
 	}
-	// A ring lets go of a file a moment after its poll is cancelled. That is too
-	// late for whoever closes a port and binds it again.
-	if p.ring != nil && (d.class == TCP || d.class == Stream) && !d.irregular && p.ring.poll(d, dir) {
-		d.rings[dir] = p.ring
+	if p.ring != nil && d.suitsRing() && p.ring.poll(d, dir) {
+		d.rings[dir], d.ringWaits = p.ring, min(d.ringWaits+1, mostRingWaits)
 		return nil
 	}
 	err := p.epoll.add(d)
@@ -73,6 +77,14 @@ func (d *FD) watch(p *Poller, dir Direction) error {
 		d.set = p.epoll
 	}
 	return err
+}
+
+// suitsRing reports whether d's next wait should be a poll on a ring. A port's is
+// not: a ring lets go of a file a moment after its poll is cancelled, which is too
+// late for whoever closes a port and binds it again.
+func (d *FD) suitsRing() bool {
+	return (d.class == TCP || d.class == Stream) && !d.irregular &&
+		(d.ringWaits < mostRingWaits || config.Get().Poller == kindRing)
 }
 
 // withdraw makes the pollers forget d, which is closed and unused.

@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"bytes"
 	"crypto/tls"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -91,6 +92,7 @@ func (j Job) openIdle(conns []net.Conn, total int) []net.Conn {
 
 // A client spins on one epoll set, so that it is seldom what limits the server.
 type client struct {
+	Job
 	set            int
 	request, reply []byte
 	checked        int // how much of each reply is the same every time
@@ -104,7 +106,7 @@ type peer struct {
 }
 
 func newClient(j Job) *client {
-	c := &client{request: bytes.Repeat([]byte("weft"), j.Size/4)}
+	c := &client{Job: j, peers: make([]peer, j.Connections), request: bytes.Repeat([]byte("weft"), j.Size/4)}
 	c.reply, c.checked = c.request, len(c.request)
 	if j.HTTP {
 		c.request, c.reply, c.checked = []byte(get), j.sampleResponse(), len("HTTP/1.1 200 OK")
@@ -112,17 +114,23 @@ func newClient(j Job) *client {
 	var err error
 	c.set, err = unix.EpollCreate1(0)
 	measure.Check(err)
-	for i := range j.Connections {
-		conn := j.dial(i)
-		raw, _ := conn.(*net.TCPConn).SyscallConn()
-		var fd int
-		raw.Control(func(old uintptr) { fd, err = unix.Dup(int(old)) })
-		measure.Check(err)
-		conn.Close()
-		measure.Check(unix.EpollCtl(c.set, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLOUT | unix.EPOLLET, Fd: int32(i)}))
-		c.peers = append(c.peers, peer{fd: fd, began: time.Now()})
+	for i := range c.peers {
+		c.connect(int32(i))
 	}
 	return c
+}
+
+func (c *client) connect(i int32) {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
+	measure.Check(err)
+	measure.Check(errors.Join(
+		unix.SetsockoptLinger(fd, unix.SOL_SOCKET, unix.SO_LINGER, &unix.Linger{Onoff: 1}),
+		unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1),
+		unix.Connect(fd, &unix.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: c.Port}),
+		unix.SetNonblock(fd, true),
+		unix.EpollCtl(c.set, unix.EPOLL_CTL_ADD, fd, &unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLOUT | unix.EPOLLET, Fd: i}),
+	))
+	c.peers[i] = peer{fd: fd, began: time.Now()}
 }
 
 func (j Job) sampleResponse() []byte {
@@ -149,6 +157,10 @@ func (c *client) run(d time.Duration) []time.Duration {
 				now := time.Now()
 				times = append(times, now.Sub(p.began))
 				p.sent, p.received, p.began = 0, 0, now
+				if c.Churn {
+					unix.Close(p.fd)
+					c.connect(event.Fd)
+				}
 			}
 			if p.sent < len(c.request) {
 				p.sent += transferred(unix.Write(p.fd, c.request[p.sent:]))

@@ -28,6 +28,7 @@ type Job struct {
 	Connections int
 	Size        int  // of a message to be echoed
 	HTTP        bool // send GET requests instead
+	Churn       bool // make a new connection for each request
 	Idle        bool // send one message on each connection, and keep it open
 	TLS         bool // with Idle
 	Pinned      bool // the client has one CPU and the server another

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,14 +16,17 @@ import (
 )
 
 // OnOtherPollers runs the package's tests again on each poller that this process
-// could have used and does not, unless WEFT names one.
+// could have been set to, unless WEFT names one.
 func OnOtherPollers(t *testing.T) {
 	if strings.Contains(os.Getenv("WEFT"), "poller") || !testkit.Assembly() {
 		t.Skip("the poller is fixed")
 	}
 	t.Parallel()
-	others := testkit.Scale([]string{"epoll", "go"}, []string{"epoll"})
-	for _, poller := range slices.DeleteFunc(others, func(p string) bool { return p == park.PollerKind() }) {
+	others := testkit.Scale([]string{"go"}, nil)
+	if park.PollerKind() == "io_uring" { // which by default leaves busy sockets to epoll
+		others = append(others, "io_uring", "epoll")
+	}
+	for _, poller := range others {
 		t.Run(poller, func(t *testing.T) {
 			t.Parallel()
 			args := append(testkit.Emulator(), os.Args[0], "-test.short", "-test.timeout=5m")
