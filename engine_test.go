@@ -122,7 +122,7 @@ func TestIdleProcessRetiresEverything(t *testing.T) {
 		threads = append(threads, weft.Go(g.wait))
 	}
 	testkit.Eventually(t, "all of weft's goroutines end", func() bool {
-		return weft.SchedulerStats().Carriers == 0 && runtime.NumGoroutine() <= before
+		return weft.SchedulerStats().Carriers == 0 && runtime.NumGoroutine() <= before+1 // which tells tracebacks of the frozen threads
 	})
 	made := []metrics.Sample{{Name: "/sched/goroutines-created:goroutines"}}
 	testkit.Eventually(t, "no timer of weft's fires", func() bool {

@@ -40,11 +40,13 @@ const (
 
 // Slow holds the paths that the assembly leaves to package stack.
 var Slow struct {
+	// Here is called for a goroutine whose Context is not cached in its g.
+	Here func() *Context
 	// Claim is called when Resume cannot claim h. It reports whether it has
 	// claimed h for Enter; if not, it has run h by other means.
 	Claim func(h *Handle) bool
 	// Suspend is called unless the caller is itself an unpinned continuation of scope.
 	Suspend func(scope unsafe.Pointer)
 	// Leave is called when the runtime must do the switch back to the parent.
-	Leave func(state uint32)
+	Leave func()
 }

@@ -45,13 +45,19 @@ func Frame(r goruntime.Registers, callerSP uintptr) goruntime.Frame {
 	return f
 }
 
-// Outermost returns the registers from which a goroutine's first function is
-// called, given those of a new goroutine. Their PC is in runtime.goexit.
-func Outermost(fresh goruntime.Registers) goruntime.Registers {
+// Outermost is where every goroutine's first function is called from. Its PC is in
+// runtime.goexit, and its SP and BP are relative to the stack's end.
+var Outermost goruntime.Registers
+
+// LearnOutermost sets Outermost from a goroutine that has not run.
+func LearnOutermost(g goruntime.G) {
+	r := g.Registers()
 	if linkRegister {
-		return goruntime.Registers{SP: fresh.SP, PC: fresh.LR, BP: fresh.SP - word}
+		r = goruntime.Registers{SP: r.SP, PC: r.LR, BP: r.SP - word}
+	} else {
+		r = goruntime.Registers{SP: r.SP + word, PC: *goruntime.At[uintptr](r.SP)}
 	}
-	return goruntime.Registers{SP: fresh.SP + word, PC: *goruntime.At[uintptr](fresh.SP)}
+	Outermost = r.Moved(-g.Bounds().Hi)
 }
 
 // Call returns the registers with which code stopped at r resumes by calling the

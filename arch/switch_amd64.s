@@ -16,7 +16,7 @@
 //	R10  from's Context                    SI   a Handle
 //	R12  goruntime.Layout                  CX   thread-local storage
 //	R8   the offset of a g's status        R9   the OS thread's m
-//	R13  the state that Leave publishes    X15  zero, as Go left it
+//	X15  zero, as Go left it
 
 #define BEGIN \
 	MOVQ	TLS, CX \
@@ -38,12 +38,29 @@
 	SHLQ	$32, DX \
 	ORQ	AX, DX
 
+// SAVE_CALLER has from resume by returning to our caller.
+#define SAVE_CALLER \
+	MOVQ	(SP), AX \
+	LEAQ	8(SP), BX \
+	MOVQ	AX, const_gPC(R14) \
+	MOVQ	BX, const_gSP(R14) \
+	MOVQ	BP, const_gBP(R14)
+
+// SAVE_ENTRY has from resume by calling the function at DX, on an empty stack.
+#define SAVE_ENTRY \
+	MOVQ	const_gStackHi(R14), BX \
+	ADDQ	·Outermost+const_atSP(SB), BX \
+	SUBQ	$8, BX /* the return address into runtime.goexit is still there */ \
+	MOVQ	DX, const_gPC(R14) \
+	MOVQ	BX, const_gSP(R14) \
+	MOVQ	$0, const_gBP(R14)
+
 // TRANSFER makes to the running goroutine and leaves its pc in BX, or changes
 // nothing and goes to the label slow. Assembly is never preempted, so no
 // collection, trace or profile starts in here. Order matters:
 //   - to.m is set before the thread's g, which signal handlers follow;
 //   - to.m is set before to is running, as suspendG follows a running g's m.
-#define TRANSFER \
+#define TRANSFER(SAVE) \
 	CMPQ	SP, const_gStackGuard(R14) \
 	JLS	slow /* asked to stop */ \
 	MOVQ	const_atTracing(R12), AX \
@@ -51,11 +68,7 @@
 	MOVBLZX	(AX), AX \
 	ORB	(BX), AX \
 	JNZ	slow \
-	MOVQ	(SP), AX \
-	LEAQ	8(SP), BX \
-	MOVQ	AX, const_gPC(R14) \
-	MOVQ	BX, const_gSP(R14) \
-	MOVQ	BP, const_gBP(R14) \
+	SAVE \
 	MOVQ	const_atWaitReason(R12), AX \
 	MOVB	$const_reasonCoroutine, (R14)(AX*1) \
 	MOVQ	const_atStatus(R12), R8 \
@@ -105,19 +118,30 @@ slow:
 	TIES \
 	MOVQ	DX, Context_Ties(R11) \
 	MOVQ	Context_G(R11), DI \
-	TRANSFER \
+	TRANSFER(SAVE_CALLER) \
 	JMP	BX \
 	MARKING \
 	JMP	·enterSlowly(SB)
 
 // LEAVE's last store publishes from to other threads.
-#define LEAVE \
+#define LEAVE(SAVE) \
 	MOVQ	Context_Parent(R10), DI \
 	MOVQ	Context_G(DI), DI \
-	TRANSFER \
-	MOVL	R13, Handle_State(SI) \
+	TRANSFER(SAVE) \
+	MOVL	$const_Suspended, Handle_State(SI) \
 	JMP	BX \
 	MARKING
+
+// func Here() *Context
+TEXT ·Here(SB), NOSPLIT|NOFRAME, $0-8
+	BEGIN
+	CONTEXT
+	TESTQ	R10, R10
+	JZ	uncached
+	MOVQ	R10, ret+0(FP)
+	RET
+uncached:
+	JMP	·hereSlowly(SB)
 
 // func Resume(h *Handle)
 TEXT ·Resume(SB), NOSPLIT|NOFRAME, $0-8
@@ -172,26 +196,54 @@ TEXT ·Suspend(SB), NOSPLIT|NOFRAME, $0-8
 	TIES
 	CMPQ	DX, Context_Ties(R10)
 	JHI	slow
-	MOVL	$const_Suspended, R13
-	LEAVE
+	LEAVE(SAVE_CALLER)
 	JMP	·suspendSlowly(SB)
 
-// func Leave(state uint32)
-TEXT ·Leave(SB), NOSPLIT|NOFRAME, $0-4
-	MOVL	state+0(FP), R13
+// func Leave(entry uintptr)
+TEXT ·Leave(SB), NOSPLIT|NOFRAME, $0-8
+	MOVQ	entry+0(FP), DX
 	BEGIN
 	CONTEXT
 	MOVQ	Context_Handle(R10), SI
-	LEAVE
+	LEAVE(SAVE_ENTRY)
 	JMP	·leaveSlowly(SB)
+
+// ARRIVE goes to BX. It returns to a goroutine that was suspended in a call. It jumps
+// to one at its entry, which leaves our return address on the CPU's predictor for
+// when that switches back.
+#define ARRIVE \
+	TESTQ	BP, BP \
+	JZ	fresh \
+	SUBQ	$8, SP \
+	MOVQ	BX, (SP) \
+	RET \
+fresh: \
+	JMP	BX
 
 // func Switch(to goruntime.G)
 TEXT ·Switch(SB), NOSPLIT|NOFRAME, $0-8
 	MOVQ	to+0(FP), DI
 	BEGIN
-	TRANSFER
+	TRANSFER(SAVE_CALLER)
+	ARRIVE
+	MARKING
+	JMP	·switchSlowly(SB)
+
+// func SwitchForGood(to goruntime.G, entry uintptr)
+//
+// Our own return address would stay on the predictor, and put every return that to
+// makes out of step. One mispredicted return takes it off.
+TEXT ·SwitchForGood(SB), NOSPLIT|NOFRAME, $0-16
+	MOVQ	to+0(FP), DI
+	MOVQ	entry+8(FP), DX
+	BEGIN
+	TRANSFER(SAVE_ENTRY)
+	LEAQ	arrive<>(SB), AX
 	SUBQ	$8, SP
-	MOVQ	BX, (SP)
+	MOVQ	AX, (SP)
 	RET
 	MARKING
 	JMP	·switchSlowly(SB)
+
+TEXT arrive<>(SB), NOSPLIT|NOFRAME, $0
+	ARRIVE

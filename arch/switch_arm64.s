@@ -17,7 +17,6 @@
 //	R11  from's Context                         R1   a Handle
 //	R10  goruntime.Layout                       R9   the OS thread's m
 //	R7   the address of from's status           R8   that of to's
-//	R14  the state that Leave publishes
 //
 // Memory is weakly ordered, so to's scan bit is always taken, which acquires what
 // its last holder wrote, and stores that another thread acts on are releases.
@@ -57,9 +56,28 @@ exclusive: \
 	CBNZ	R5, exclusive \
 swapped:
 
+// SAVE_CALLER has from resume by returning to our caller.
+#define SAVE_CALLER \
+	MOVD	R4, const_gSP(R3) \
+	MOVD	LR, const_gPC(R3) \
+	MOVD	ZR, const_gLR(R3) \
+	MOVD	R29, const_gBP(R3)
+
+// SAVE_ENTRY has from resume by calling the function at R14, on an empty stack.
+#define SAVE_ENTRY \
+	MOVD	const_gStackHi(R3), R4 \
+	MOVD	·Outermost+const_atSP(SB), R5 \
+	MOVD	·Outermost+const_atPC(SB), R6 \
+	ADD	R5, R4 \
+	MOVD	R4, const_gSP(R3) \
+	MOVD	R14, const_gPC(R3) \
+	MOVD	R6, const_gLR(R3) \
+	SUB	$8, R4 \
+	MOVD	R4, const_gBP(R3)
+
 // TRANSFER makes to the running goroutine and leaves its pc in R6, or changes
 // nothing and goes to the label slow.
-#define TRANSFER \
+#define TRANSFER(SAVE) \
 	MOVD	RSP, R4 \
 	MOVD	const_gStackGuard(g), R5 \
 	CMP	R5, R4 \
@@ -71,10 +89,7 @@ swapped:
 	ORR	R6, R5 \
 	CBNZ	R5, slow \
 	MOVD	g, R3 \
-	MOVD	R4, const_gSP(R3) \
-	MOVD	LR, const_gPC(R3) \
-	MOVD	ZR, const_gLR(R3) \
-	MOVD	R29, const_gBP(R3) \
+	SAVE \
 	MOVD	const_atWaitReason(R10), R5 \
 	MOVD	$const_reasonCoroutine, R6 \
 	MOVB	R6, (R3)(R5) \
@@ -113,13 +128,23 @@ giveBack: \
 	STLRW	R12, (R8) \
 slow:
 
-#define LEAVE \
+#define LEAVE(SAVE) \
 	MOVD	Context_Parent(R11), R2 \
 	MOVD	Context_G(R2), R2 \
-	TRANSFER \
-	STLRW	R14, (R1) /* Handle.State: publishes from to other threads */ \
+	TRANSFER(SAVE) \
+	MOVW	$const_Suspended, R12 \
+	STLRW	R12, (R1) /* Handle.State: publishes from to other threads */ \
 	B	(R6) \
 	GIVE_BACK
+
+// func Here() *Context
+TEXT ·Here(SB), NOSPLIT|NOFRAME, $0-8
+	CONTEXT
+	CBZ	R11, uncached
+	MOVD	R11, ret+0(FP)
+	RET
+uncached:
+	B	·hereSlowly(SB)
 
 // func Resume(h *Handle)
 TEXT ·Resume(SB), NOSPLIT|NOFRAME, $0-8
@@ -153,7 +178,7 @@ TEXT ·Enter(SB), NOSPLIT|NOFRAME, $0-8
 	TIES
 	MOVD	R6, Context_Ties(R2)
 	MOVD	Context_G(R2), R2
-	TRANSFER
+	TRANSFER(SAVE_CALLER)
 	B	(R6)
 	GIVE_BACK
 	B	·enterSlowly(SB)
@@ -173,23 +198,32 @@ TEXT ·Suspend(SB), NOSPLIT|NOFRAME, $0-8
 	MOVD	Context_Ties(R11), R5
 	CMP	R5, R6
 	BHI	slow
-	MOVW	$const_Suspended, R14
-	LEAVE
+	LEAVE(SAVE_CALLER)
 	B	·suspendSlowly(SB)
 
-// func Leave(state uint32)
-TEXT ·Leave(SB), NOSPLIT|NOFRAME, $0-4
-	MOVWU	state+0(FP), R14
+// func Leave(entry uintptr)
+TEXT ·Leave(SB), NOSPLIT|NOFRAME, $0-8
+	MOVD	entry+0(FP), R14
 	CONTEXT
 	MOVD	Context_Handle(R11), R1
-	LEAVE
+	LEAVE(SAVE_ENTRY)
 	B	·leaveSlowly(SB)
 
 // func Switch(to goruntime.G)
 TEXT ·Switch(SB), NOSPLIT|NOFRAME, $0-8
 	MOVD	to+0(FP), R2
 	MOVD	·layout(SB), R10
-	TRANSFER
+	TRANSFER(SAVE_CALLER)
 	RET	(R6)
+	GIVE_BACK
+	B	·switchSlowly(SB)
+
+// func SwitchForGood(to goruntime.G, entry uintptr)
+TEXT ·SwitchForGood(SB), NOSPLIT|NOFRAME, $0-16
+	MOVD	to+0(FP), R2
+	MOVD	entry+8(FP), R14
+	MOVD	·layout(SB), R10
+	TRANSFER(SAVE_ENTRY)
+	B	(R6)
 	GIVE_BACK
 	B	·switchSlowly(SB)

@@ -10,6 +10,9 @@ import (
 
 // Only the portable engine runs in this build, so every switch is a slow one.
 
+// Here returns the caller's Context.
+func Here() *Context { return Slow.Here() }
+
 // Resume runs h until it suspends or ends.
 func Resume(h *Handle) { Slow.Claim(h) }
 
@@ -20,7 +23,10 @@ func Suspend(scope unsafe.Pointer) { Slow.Suspend(scope) }
 func Enter(h *Handle) { goruntime.Switch(h.Context.G) }
 
 // Leave is not reached in this build.
-func Leave(state uint32) { Slow.Leave(state) }
+func Leave(uintptr) { Slow.Leave() }
 
 // Switch is not reached in this build.
 func Switch(to goruntime.G) { goruntime.Switch(to) }
+
+// SwitchForGood is not reached in this build.
+func SwitchForGood(to goruntime.G, _ uintptr) { goruntime.Switch(to) }

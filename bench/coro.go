@@ -17,12 +17,12 @@ func init() {
 	register(
 		workload{
 			name: "coro/switch", about: "resume a continuation that yields straight back",
-			sides:   []side{weftSide(func() { roundRobin(1, 1) }), iterPull("round-robin", 1, 1), loom("switch", 1), boost("switch", 1)},
+			sides:   []side{weftSide(func() { roundTrips(1) }), iterPull("round-robin", 1, 1), loom("switch", 1), boost("switch", 1)},
 			targets: switchTargets,
 		},
 		workload{
 			name: "coro/switch-on-thread", about: "the same from a virtual thread, 50 frames deep",
-			sides:   []side{weftSide(onThread(func() { roundRobin(1, 50) })), iterPull("round-robin", 1, 50), loom("switch", 50), boost("switch", 50)},
+			sides:   []side{weftSide(onThread(func() { roundTrips(50) })), iterPull("round-robin", 1, 50), loom("switch", 50), boost("switch", 50)},
 			targets: switchTargets,
 		},
 		workload{
@@ -72,6 +72,21 @@ func init() {
 }
 
 var benchScope = coro.NewScope("bench")
+
+func roundTrips(depth int) {
+	c := coro.New(benchScope, func() {
+		measure.Descend(depth, func() {
+			for {
+				coro.Yield(benchScope)
+			}
+		})
+	})
+	measure.PerOp(million, func() {
+		for range million {
+			c.Run()
+		}
+	})
+}
 
 func roundRobin(n, depth int) {
 	yields := 0

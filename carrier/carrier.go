@@ -211,7 +211,7 @@ func (c *carrier) mount(t *thread.Thread) goruntime.G {
 		arch.StoreReleasePointer(&c.current, nil)
 		return c.home.G()
 	}
-	h := t.Stack().Mount(true)
+	h := t.Stack().Mount(c.home)
 	c.seat(t, h)
 	return h.G()
 }

@@ -81,22 +81,16 @@ func (l *lane) serve(c *carrier) {
 // offerWork wakes another lane to share the queue, if one is wanted. A lone thread
 // is usually about to run here, so for that it tries only once in a turn.
 func (l *lane) offerWork() {
-	if l.pool.wanted.Load() {
+	if l.pool.wanted.Load() && (!l.hushed || l.queue.tail-l.queue.cleared > 1) {
 		l.offerWorkSlowly()
 	}
 }
 
 func (l *lane) offerWorkSlowly() {
-	switch l.queue.size() {
-	case 0:
-		return
-	case 1:
-		if l.hushed {
-			return
-		}
+	if size := l.queue.size(); size > 1 || size == 1 && !l.hushed {
 		l.hushed = true
+		l.pool.wake()
 	}
-	l.pool.wake()
 }
 
 // search looks for threads to steal for a while, and reports whether it has any.

@@ -22,10 +22,15 @@ type queue[T any] struct {
 	tail    uint32                              // written by the owner
 	cleared uint32                              // the owner's: slots before it hold no stale item
 	ring    atomic.Pointer[[]atomic.Pointer[T]] // written by the owner; its length is a power of 2
+	slots   []atomic.Pointer[T]                 // the owner's copy of *ring
 }
 
 func (q *queue[T]) init(capacity int) {
-	ring := make([]atomic.Pointer[T], capacity)
+	q.setRing(make([]atomic.Pointer[T], capacity))
+}
+
+func (q *queue[T]) setRing(ring []atomic.Pointer[T]) {
+	q.slots = ring
 	q.ring.Store(&ring)
 }
 
@@ -41,45 +46,37 @@ func (q *queue[T]) size() uint32 {
 
 // push is for the owner.
 func (q *queue[T]) push(item *T) {
-	ring := q.reserve(1)
-	arch.StoreReleasePointer(slot(ring, q.tail), item)
+	if q.tail-q.cleared == uint32(len(q.slots)) {
+		q.makeRoom(1)
+	}
+	arch.StoreReleasePointer(slot(q.slots, q.tail), item)
 	model.Step()
 	arch.StoreRelease(&q.tail, q.tail+1)
 }
 
-// reserve returns a ring with room for n more.
-func (q *queue[T]) reserve(n uint32) []atomic.Pointer[T] {
-	ring := *q.ring.Load()
-	if q.tail+n-q.cleared > uint32(len(ring)) {
-		return q.makeRoom(n)
-	}
-	return ring
-}
-
-func (q *queue[T]) makeRoom(n uint32) []atomic.Pointer[T] {
-	old := *q.ring.Load()
-	q.forget(old, q.head.Load())
+// makeRoom grows the ring, unless it has room for n more once stolen slots are cleared.
+func (q *queue[T]) makeRoom(n uint32) {
+	q.forget(q.head.Load())
 	model.Step()
-	capacity := len(old)
+	capacity := len(q.slots)
 	for int(q.tail+n-q.cleared) > capacity {
 		capacity *= 2
 	}
-	if capacity == len(old) {
-		return old
+	if capacity == len(q.slots) {
+		return
 	}
 	ring := make([]atomic.Pointer[T], capacity)
 	for i := q.cleared; i != q.tail; i++ {
-		arch.StoreReleasePointer(slot(ring, i), slot(old, i).Load())
+		arch.StoreReleasePointer(slot(ring, i), slot(q.slots, i).Load())
 	}
-	q.ring.Store(&ring)
+	q.setRing(ring)
 	model.Step()
-	return ring
 }
 
 // forget clears the slots before head, so that they keep nothing alive.
-func (q *queue[T]) forget(ring []atomic.Pointer[T], head uint32) {
+func (q *queue[T]) forget(head uint32) {
 	for ; q.cleared != head; q.cleared++ {
-		arch.StoreReleasePointer(slot(ring, q.cleared), nil)
+		arch.StoreReleasePointer(slot(q.slots, q.cleared), nil)
 	}
 }
 
@@ -93,9 +90,8 @@ func (q *queue[T]) pop() *T {
 		model.Step()
 		if q.head.CompareAndSwap(head, head+1) {
 			model.Step()
-			ring := *q.ring.Load()
-			item := slot(ring, head).Load()
-			q.forget(ring, head+1)
+			item := slot(q.slots, head).Load()
+			q.forget(head + 1)
 			return item
 		}
 	}
@@ -103,12 +99,11 @@ func (q *queue[T]) pop() *T {
 
 // tidy is for the owner. It lets go of stolen items, and of a grown ring that is empty.
 func (q *queue[T]) tidy() {
-	ring, head := *q.ring.Load(), q.head.Load()
-	if head == q.tail && len(ring) > initialRing {
+	if head := q.head.Load(); head == q.tail && len(q.slots) > initialRing {
 		q.cleared = head
 		q.init(initialRing)
 	} else {
-		q.forget(ring, head)
+		q.forget(head)
 	}
 }
 
@@ -123,7 +118,8 @@ func (q *queue[T]) steal(victim *queue[T], share uint32) uint32 {
 			return 0
 		}
 		model.Step()
-		from, to := *victim.ring.Load(), q.reserve(n)
+		q.makeRoom(n)
+		from, to := *victim.ring.Load(), q.slots
 		for i := range n {
 			model.Step()
 			arch.StoreReleasePointer(slot(to, q.tail+i), slot(from, head+i).Load())

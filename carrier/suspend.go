@@ -94,7 +94,7 @@ func commitPark(_ goruntime.G, t *thread.Thread) bool {
 
 // runAloof has Go's scheduler run t, as an ordinary goroutine.
 func runAloof(t *thread.Thread) {
-	h := t.Stack().Mount(false)
+	h := t.Stack().Mount(nil)
 	h.Carrier = nil
 	h.G().Ready()
 }
@@ -102,21 +102,30 @@ func runAloof(t *thread.Thread) {
 // runThreads is the outermost frame of a pool's threads. One that starts as
 // another ends takes over the frame, with no switch at all.
 func runThreads() {
-	defer finish() // for Goexit
+	defer leaveAfterGoexit()
 	arrive()
 	for {
 		thread.Run()
-		finish()
+		if to := finish(); to != 0 {
+			arch.SwitchForGood(to, threadEntry)
+		}
 	}
 }
 
-// finish leaves the stack of a thread that has ended. It returns only to run
-// another there, or to let the process crash.
-func finish() {
-	h := stack.Here()
-	if h.Crashing() {
-		return
+var threadEntry uintptr
+
+func init() { threadEntry = goruntime.CodeOf(runThreads) }
+
+func leaveAfterGoexit() {
+	if !stack.Here().Crashing() {
+		arch.Switch(finish())
 	}
+}
+
+// finish winds up the stack of a thread that has ended. It returns the goroutine to
+// switch to, or 0 if another thread is to start on this stack.
+func finish() goruntime.G {
+	h := stack.Here()
 	if h.G().Ties() != 0 {
 		Detach(h)
 		h.ExitLocked()
@@ -124,7 +133,7 @@ func finish() {
 	c := carrierOf(h)
 	if c == nil || !c.enter() {
 		Detach(h)
-		h.Vacate()
+		h.Vacate(nil)
 		goruntime.Park(commitVacate, h)
 	}
 	next := c.next()
@@ -132,15 +141,16 @@ func finish() {
 		h.Succeed(next.Stack())
 		c.seat(next, h)
 		c.exit()
-		return
+		return 0
 	}
 	to := c.mount(next)
-	h.Vacate()
+	h.Vacate(c.home)
 	c.left = h
-	arch.Switch(to)
+	return to
 }
 
 func commitVacate(_ goruntime.G, h *stack.Host) bool {
+	h.Empty(threadEntry)
 	h.Unmount()
 	return true
 }

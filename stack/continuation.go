@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft/weft/arch"
 	"github.com/weft/weft/internal/event"
+	"github.com/weft/weft/internal/goruntime"
 )
 
 // A Continuation is a Stack that is not a thread. Every Stack whose Kind does not
@@ -16,10 +17,18 @@ type Continuation struct {
 	dropped runtime.Cleanup
 }
 
+func (s *Stack) continuation() *Continuation { return (*Continuation)(unsafe.Pointer(s)) }
+
+func (c *Continuation) watched() bool { return c.dropped != runtime.Cleanup{} }
+
+var continuationEntry uintptr
+
 func init() {
+	continuationEntry = goruntime.CodeOf(runContinuation)
+	arch.Slow.Here = func() *arch.Context { return &findOrAdopt().context }
 	arch.Slow.Claim = func(h *arch.Handle) bool { return stackOf(h).claimToResume() }
 	arch.Slow.Suspend = func(scope unsafe.Pointer) { suspendSlowly((*Kind)(scope)) }
-	arch.Slow.Leave = func(state uint32) { Here().depart(state, nil) }
+	arch.Slow.Leave = func() { Here().depart(suspended, nil) }
 }
 
 // Resume runs s until it suspends or ends.
@@ -46,7 +55,7 @@ func (s *Stack) claimToResume() (enter bool) {
 		if found == unstarted && !s.kind.Thread {
 			s.InheritLabels(parent)
 		}
-		s.settle(found, true)
+		s.settle(found, parent)
 		return true
 	}
 	s.enter(parent, resume)
@@ -73,7 +82,7 @@ func (s *Stack) closeUnless(refused uint32) (closed bool) {
 	}
 	s.handle.Pins |= closing
 	parent := Here()
-	s.settle(found, true)
+	s.settle(found, parent)
 	s.enter(parent, unwind)
 	parent.receive()
 	return true
@@ -131,18 +140,18 @@ func (e *ending) leave() {
 	} else if !e.returned && s.handle.Pins&closing == 0 && !s.kind.Thread {
 		then = runtime.Goexit
 	}
-	if !s.kind.Thread {
-		(*Continuation)(unsafe.Pointer(s)).dropped.Stop()
+	if !s.kind.Thread && s.continuation().watched() {
+		s.continuation().dropped.Stop()
 	}
 	switch {
 	case !h.pooled:
 		h.endAlone(then)
 	case then != nil:
-		h.Vacate()
+		h.Vacate(h.Parent())
 		h.depart(suspended, then)
 	default:
-		h.Vacate()
-		arch.Leave(suspended)
+		h.Vacate(h.Parent())
+		arch.Leave(continuationEntry)
 	}
 }
 
@@ -156,7 +165,7 @@ func (s *Stack) watchForDrop() {
 	if s.kind.Thread {
 		return
 	}
-	if c := (*Continuation)(unsafe.Pointer(s)); c.dropped == (runtime.Cleanup{}) {
+	if c := s.continuation(); !c.watched() {
 		c.dropped = runtime.AddCleanup(c, countDrop, s.kind.Name)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"runtime"
 	"unsafe"
 
+	"github.com/weft/weft/arch"
 	"github.com/weft/weft/internal/goruntime"
 )
 
@@ -73,6 +74,7 @@ func (s *Stack) freeze(found uint32) bool {
 		template: uintptr(unsafe.Pointer(t)), size: uint32(c.size), links: uint32(len(c.outside)),
 		patches: uint16(len(c.patches)), fipsIndicator: attributes.FIPSIndicator,
 	}
+	head.noteFreeze(h.quickThaws)
 	if attributes.PanicOnFault {
 		head.flags |= panicsOnFault
 	}
@@ -124,13 +126,13 @@ func (s *Stack) thaw(h *Host) {
 	h.tally.thawed(s)
 	z, g := s.image, h.context.G
 	size := uintptr(z.size)
-	if need := size - outermost.SP; !g.Bounds().Holds(need) {
+	if need := size - arch.Outermost.SP; !g.Bounds().Holds(need) {
 		h.restart(goruntime.CodeOf(exit))
 		g.Grow(need)
 	}
 	labels, inner := s.rare()
 	g.SetAttributes(goruntime.Attributes{Labels: labels, PanicOnFault: z.flags&panicsOnFault != 0, FIPSIndicator: z.fipsIndicator})
-	h.inner = inner
+	h.inner, h.quickThaws = inner, z.quickThaws()
 
 	hold := g.Hold()
 	lo := h.top() - size

@@ -22,7 +22,7 @@ type Host struct {
 	// Carrier belongs to package carrier.
 	Carrier unsafe.Pointer
 
-	vacancy  arch.Handle // stands in while no stack is here; suspended once the last has left
+	vacancy  arch.Handle // stands in while no stack is here; see pool.go for its states
 	mapping  *mapping    // nil if the stack is Go's
 	pooled   bool
 	crashing bool
@@ -33,10 +33,13 @@ type Host struct {
 	relay     chan order // these two serve a stack with its own goroutine
 	trace     []uintptr
 
-	idleSweeps uint8
-	spare      spare
-	tally      tally
-	cell       *shard.Cell[Host]
+	listed      bool  // in a list of idle hosts, perhaps
+	lastVacated *Host // the likeliest host for the next stack that this one starts
+	quickThaws  uint8 // of its occupant, in a row
+	idleSweeps  uint8
+	spare       spare
+	tally       tally
+	cell        *shard.Cell[Host]
 }
 
 var hosts struct {
@@ -44,19 +47,10 @@ var hosts struct {
 	count  atomic.Int64
 }
 
-// outermost is where every host's first function is called from, with SP and BP
-// relative to the stack's end.
-var outermost goruntime.Registers
-
 func hostOf(c *arch.Context) *Host { return (*Host)(unsafe.Pointer(c)) }
 
 // Here returns the caller's host.
-func Here() *Host {
-	if h := goruntime.CachedLocal(); h != nil {
-		return (*Host)(h)
-	}
-	return findOrAdopt()
-}
+func Here() *Host { return hostOf(arch.Here()) }
 
 // Pooled returns the host of the caller's thread or goroutine if the caller got
 // here from it by switches alone, and otherwise nil. It costs next to nothing.
@@ -132,16 +126,14 @@ var firstHost sync.Once
 func newHost(m *mapping) *Host {
 	h := &Host{mapping: m, pooled: true}
 	h.context.Handle = &h.vacancy
-	h.vacancy.State = suspended
+	h.vacancy.State = running
 	firstHost.Do(func() {
 		goruntime.TakeOverShrinking(trim, sweeper.wake)
 		AfterSweeps(forgetTemplates)
 	})
 	g := goruntime.NewSuspended(unsafe.Pointer(h))
 	h.context.G = g
-	learnOutermost.Do(func() {
-		outermost = arch.Outermost(g.Registers()).Moved(-g.Bounds().Hi)
-	})
+	learnOutermost.Do(func() { arch.LearnOutermost(g) })
 	if m != nil {
 		m.original = g.Bounds()
 		h.transplant(m.bounds)
@@ -154,19 +146,22 @@ func newHost(m *mapping) *Host {
 var learnOutermost sync.Once
 
 // top returns the end of the part of h's stack that belongs to its occupant.
-func (h *Host) top() uintptr { return h.context.G.Bounds().Hi + outermost.SP }
+func (h *Host) top() uintptr { return h.context.G.Bounds().Hi + arch.Outermost.SP }
 
 // transplant empties h and gives it another stack.
 func (h *Host) transplant(to goruntime.Bounds) {
 	g := h.context.G
 	hold := g.Hold()
-	g.Transplant(to, -arch.Bottom(outermost.SP))
+	g.Transplant(to, -arch.Bottom(arch.Outermost.SP))
 	h.restartHeld(goruntime.CodeOf(exit))
 	hold.Release()
 }
 
 // restart empties h, so that it resumes by calling the function at entry.
 func (h *Host) restart(entry uintptr) {
+	if h.context.G.AtEntry(entry) {
+		return
+	}
 	hold := h.context.G.Hold()
 	h.restartHeld(entry)
 	hold.Release()
@@ -174,7 +169,7 @@ func (h *Host) restart(entry uintptr) {
 
 func (h *Host) restartHeld(entry uintptr) {
 	g := h.context.G
-	g.Restart(arch.Call(outermost.Moved(g.Bounds().Hi), entry))
+	g.Restart(arch.Call(arch.Outermost.Moved(g.Bounds().Hi), entry))
 }
 
 // inject makes the suspended h call fn, a top-level function, when it resumes.
@@ -196,6 +191,7 @@ func (h *Host) retire() {
 	}
 	h.restart(goruntime.CodeOf(exit))
 	h.forget()
+	h.lastVacated, h.spare = nil, spare{} // stale hints may keep h alive
 	h.context.G.CacheLocal(nil)
 	h.context.G.Ready()
 }
@@ -218,7 +214,7 @@ func (h *Host) bind(s *Stack) {
 // begin gives h the attributes that its unstarted occupant starts with.
 func (h *Host) begin(s *Stack) {
 	h.context.G.SetAttributes(goruntime.Attributes{Labels: s.roots})
-	s.roots = nil
+	s.roots, h.quickThaws = nil, 0
 }
 
 func (h *Host) unbind() {
@@ -228,6 +224,10 @@ func (h *Host) unbind() {
 // Unmount publishes that the thread on h, or the last to end there, has been
 // switched away from.
 func (h *Host) Unmount() { arch.StoreRelease(&h.context.Handle.State, suspended) }
+
+// Empty discards the frames on the vacated h, before its Unmount, so that it resumes
+// by calling the function at entry.
+func (h *Host) Empty(entry uintptr) { h.restart(entry) }
 
 // UnmountIf is Unmount for a thread that may turn back. Nobody else gets at the
 // stack unless commit returns true. It is safe on the scheduler's stack.
@@ -267,12 +267,16 @@ func (h *Host) CanStart(next *Stack) bool {
 }
 
 // Vacate ends the caller's stack and returns its host to the pool. The caller must
-// leave at once, and the host is reused after its Unmount.
-func (h *Host) Vacate() {
+// leave at once, and the host is reused after its Unmount. heir, if any, is likely
+// to start another stack.
+func (h *Host) Vacate(heir *Host) {
 	h.stack().end()
-	arch.StoreRelease(&h.vacancy.State, running)
+	arch.StoreRelease(&h.vacancy.State, moving)
 	h.unbind()
-	h.release()
+	h.list()
+	if heir != nil {
+		heir.lastVacated = h
+	}
 }
 
 // ExitLocked ends the caller's stack, and its OS thread too, as Go does with a
@@ -282,7 +286,7 @@ func (h *Host) ExitLocked() {
 	standIn := newHost(nil)
 	standIn.restart(goruntime.CodeOf(unmountParentAndExit))
 	standIn.context.Parent = &h.context
-	h.Vacate()
+	h.Vacate(nil)
 	arch.Switch(standIn.context.G)
 }
 

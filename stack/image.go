@@ -47,7 +47,24 @@ type image struct {
 const (
 	panicsOnFault = 1 << iota
 	hasRare       // the roots end with the pprof labels and the inner stack
+
+	thawsShift, mostThaws = 2, 3 // these two fields take the rest
+	sweepShift, sweepMask = 4, 15
 )
+
+// noteFreeze records the time, in sweeps, and the quick thaws so far.
+func (z *image) noteFreeze(quickThaws uint8) {
+	z.flags |= quickThaws<<thawsShift | uint8(sweeper.sweeps)<<sweepShift
+}
+
+// quickThaws returns how many thaws in a row, counting one now, have come within a
+// sweep or two of their freezes.
+func (z *image) quickThaws() uint8 {
+	if (uint8(sweeper.sweeps)-z.flags>>sweepShift)&sweepMask > 1 {
+		return 0
+	}
+	return min(z.flags>>thawsShift&mostThaws+1, mostThaws)
+}
 
 func (z *image) maskWords() uintptr {
 	if z.patches == 0 {

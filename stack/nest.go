@@ -78,7 +78,7 @@ func (h *Host) receive() {
 		h = Here()
 		h.inner = nil
 		found, _ := child.take(running, 0)
-		child.settle(found, true)
+		child.settle(found, h)
 		child.enter(h, resume)
 	}
 }

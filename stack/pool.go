@@ -2,22 +2,37 @@ package stack
 
 import (
 	"slices"
-	"sync"
 	"sync/atomic"
 
+	"github.com/weft/weft/arch"
 	"github.com/weft/weft/internal/shard"
 )
 
 // Residence is generational. Each processor remembers the hosts that it lent most
 // recently, its nursery, and takes the oldest back when it needs one: that stack is
 // still in the cache, and most stacks that have not run since will not run soon. A
-// stack that is thawed has proved that wrong, and gets a new host, up to a limit.
+// stack that keeps being thawed has proved that wrong, and gets a new host, up to a limit.
 // The sweeper takes those back when they fall idle.
 const (
 	nurserySize   = 128
 	evictionTries = 4
-	idleKept      = 32 // by each processor, of each sort
 )
+
+// idleKept is how many idle hosts of each sort a processor keeps to itself. Mapped
+// ones are too few to hoard.
+var idleKept = [2]int{32, 8}
+
+// A host's vacancy is running while someone owns the host, moving while its last
+// occupant leaves, and suspended while it is idle. Whoever moves it from suspended
+// owns the host. Lists and Host.lastVacated are only hints of where to try, so
+// reusing the same host again and again takes no lock. The sweeper finds any idle
+// host that no hint leads to.
+
+func (h *Host) idle() bool { return atomic.LoadUint32(&h.vacancy.State) == suspended }
+
+func (h *Host) claimIdle() bool {
+	return h.idle() && atomic.CompareAndSwapUint32(&h.vacancy.State, suspended, running)
+}
 
 // idleHosts holds Go-managed and mapped hosts, newest last.
 type idleHosts [2][]*Host
@@ -39,42 +54,62 @@ var (
 	depots shard.Set[depot]
 	// overflow holds the idle hosts that depots have no room for.
 	overflow struct {
-		sync.Mutex
+		shard.Mutex
 		idle  idleHosts
-		count [2]atomic.Int32
+		count [2]uint32 // at least the lists' lengths
 	}
 )
 
 // A need describes the host that a stack wants.
 type need struct {
-	brief  bool // see Mount
-	mapped bool
-	thaw   bool
+	by       *Host // see Mount
+	mapped   bool
+	restless bool // it keeps being thawed soon after it is frozen
 }
 
+func (n need) likesMapping() bool { return (n.by != nil || n.mapped) && mappingsUsable() }
+
 func acquire(n need) *Host {
+	var h *Host
+	if n.by != nil && !n.mapped {
+		h = n.by.lastVacated
+	}
+	if h == nil || h.mapping != nil && !mappingsUsable() || !h.claimIdle() {
+		h = acquireSlowly(n)
+	}
+	h.idleSweeps = 0
+	return h
+}
+
+func acquireSlowly(n need) *Host {
 	d := depots.Lock()
 	var h *Host
-	if n.brief || n.mapped {
+	if n.likesMapping() {
 		h = d.Value.idle.pop(true)
 	}
 	if h == nil && !n.mapped {
 		h = d.Value.idle.pop(false)
 	}
-	if h == nil || h.mapping != nil && !mappingsUsable() {
+	if h == nil {
+		oldest := d.Value.oldest()
 		d.Unlock()
-		if h != nil {
-			h.retire()
+		if h = obtain(n, oldest); n.by == nil {
+			return h
 		}
-		h = obtain(n)
 		d = depots.Lock()
 	}
-	if n.brief {
+	if n.by != nil {
 		d.Value.lend(h)
 	}
 	d.Unlock()
-	h.idleSweeps = 0
 	return h
+}
+
+func (d *depot) oldest() *Host {
+	if d.nursery == nil {
+		return nil
+	}
+	return d.nursery[d.lent%nurserySize]
 }
 
 // lend notes h in the nursery, in place of the oldest there.
@@ -88,25 +123,25 @@ func (d *depot) lend(h *Host) {
 	}
 }
 
-// pop takes the newest host whose last occupant has finished leaving.
+// pop claims the newest idle host, and drops the hints that have gone stale.
 func (idle *idleHosts) pop(mapped bool) *Host {
 	list := &idle[sort(mapped)]
 	for i := len(*list) - 1; i >= 0; i-- {
-		if h := (*list)[i]; h.vacated() {
-			last := len(*list) - 1
-			(*list)[i], (*list)[last] = (*list)[last], nil
-			*list = (*list)[:last]
+		h := (*list)[i]
+		if atomic.LoadUint32(&h.vacancy.State) == moving {
+			continue
+		}
+		*list = slices.Delete(*list, i, i+1)
+		if h.listed = false; h.claimIdle() {
 			return h
 		}
 	}
 	return nil
 }
 
-func (h *Host) vacated() bool { return atomic.LoadUint32(&h.vacancy.State) == suspended }
-
-// obtain finds a host when the caller's depot has none.
-func obtain(n need) *Host {
-	if (n.brief || n.mapped) && mappingsUsable() {
+// obtain finds a host when the caller's depot has none. oldest is its nursery's.
+func obtain(n need, oldest *Host) *Host {
+	if n.likesMapping() {
 		if h := fromOverflow(true); h != nil {
 			return h
 		}
@@ -117,52 +152,44 @@ func obtain(n need) *Host {
 	if h := fromOverflow(false); h != nil {
 		return h
 	}
-	if n.brief && shouldEvict(n.thaw) {
-		if h := evict(); h != nil {
-			return h
+	if n.by != nil && shouldEvict(n.restless) {
+		for tries := 0; oldest != nil && tries < evictionTries; tries++ {
+			if oldest.evict() {
+				return oldest
+			}
+			d := depots.Lock()
+			d.Value.lent++
+			oldest = d.Value.oldest()
+			d.Unlock()
 		}
 	}
 	return newHost(nil)
 }
 
 func fromOverflow(mapped bool) *Host {
-	count := &overflow.count[sort(mapped)]
-	if count.Load() == 0 {
+	which := sort(mapped)
+	if atomic.LoadUint32(&overflow.count[which]) == 0 {
 		return nil
 	}
 	overflow.Lock()
-	defer overflow.Unlock()
 	h := overflow.idle.pop(mapped)
-	if h != nil {
-		count.Add(-1)
-	}
+	arch.StoreRelease(&overflow.count[which], uint32(len(overflow.idle[which])))
+	overflow.Unlock()
 	return h
 }
 
-// evict freezes the oldest stack in the caller's nursery, and returns its host.
-func evict() *Host {
-	for range evictionTries {
-		d := depots.Lock()
-		var h *Host
-		if nursery := d.Value.nursery; nursery != nil {
-			h = nursery[d.Value.lent%nurserySize]
-		}
-		d.Unlock()
-		if h == nil {
-			return nil
-		}
-		if s, found := h.takeOccupant(); s != nil {
-			usable := h.mapping == nil || mappingsUsable()
-			if usable && mayEvict(h.used()) && s.freeze(found) {
-				return h
-			}
-			s.publish(found)
-		}
-		d = depots.Lock()
-		d.Value.lent++
-		d.Unlock()
+// evict freezes the stack that is suspended on h, and reports whether the caller
+// now owns h.
+func (h *Host) evict() bool {
+	s, found := h.takeOccupant()
+	if s == nil {
+		return false
 	}
-	return nil
+	if (h.mapping == nil || mappingsUsable()) && mayEvict(h.used()) && s.freeze(found) {
+		return true
+	}
+	s.publish(found)
+	return false
 }
 
 // takeOccupant moves the stack that is suspended on h, if any, to moving, and
@@ -186,13 +213,22 @@ func (h *Host) takeOccupant() (*Stack, uint32) {
 
 func (h *Host) used() uintptr { return h.top() - h.context.G.Registers().SP }
 
-// release makes h idle.
+// release makes h, which the caller owns and nothing is running on, idle.
 func (h *Host) release() {
+	arch.StoreRelease(&h.vacancy.State, moving)
+	h.list()
+	arch.StoreRelease(&h.vacancy.State, suspended)
+}
+
+func (h *Host) list() {
+	if h.listed {
+		return
+	}
+	h.listed = true
 	which := sort(h.mapping != nil)
 	d := depots.Lock()
 	list := &d.Value.idle[which]
-	// Mapped hosts are few, so a processor may not hoard them.
-	room := len(*list) < idleKept>>(2*which)
+	room := len(*list) < idleKept[which]
 	if room {
 		*list = append(*list, h)
 	}
@@ -200,37 +236,38 @@ func (h *Host) release() {
 	if !room {
 		overflow.Lock()
 		overflow.idle[which] = append(overflow.idle[which], h)
-		overflow.count[which].Add(1)
+		arch.StoreRelease(&overflow.count[which], uint32(len(overflow.idle[which])))
 		overflow.Unlock()
 	}
 }
 
-// takeIdle removes from the pool the hosts that wanted reports true of.
+// takeIdle claims the idle hosts that wanted reports true of.
 func takeIdle(wanted func(*Host) bool) (taken []*Host) {
-	from := func(idle *idleHosts) {
-		for which := range idle {
-			idle[which] = slices.DeleteFunc(idle[which], func(h *Host) bool {
-				take := h.vacated() && wanted(h)
-				if take {
-					taken = append(taken, h)
-				}
-				return take
-			})
-			if len(idle[which]) == 0 {
-				idle[which] = nil
-			}
+	for h := range hosts.roster.All() {
+		if h.idle() && wanted(h) && h.claimIdle() {
+			taken = append(taken, h)
 		}
+	}
+	if len(taken) == 0 {
+		return nil
 	}
 	for d := range depots.All() {
 		d.Lock()
-		from(&d.Value.idle)
+		d.Value.idle.prune()
 		d.Unlock()
 	}
 	overflow.Lock()
 	defer overflow.Unlock()
-	from(&overflow.idle)
-	for which, list := range overflow.idle {
-		overflow.count[which].Store(int32(len(list)))
-	}
+	overflow.idle.prune()
 	return taken
+}
+
+// prune drops the hints that lead to hosts that are owned.
+func (idle *idleHosts) prune() {
+	for which, list := range idle {
+		idle[which] = slices.Clone(slices.DeleteFunc(list, func(h *Host) bool {
+			h.listed = atomic.LoadUint32(&h.vacancy.State) != running
+			return !h.listed
+		}))
+	}
 }

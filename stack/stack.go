@@ -126,9 +126,9 @@ func (s *Stack) take(next, refused uint32) (found uint32, ok bool) {
 }
 
 // Mount claims the thread s, which must be at rest, and returns its host, ready
-// to be switched to or readied. brief promises that s is unlikely to block
-// unseen, and so may have an mmapped stack, or one taken from another.
-func (s *Stack) Mount(brief bool) *Host {
+// to be switched to or readied. by is the host that will see s suspend or end. If
+// it is nil s is likely to block unseen, and gets a plain host of its own.
+func (s *Stack) Mount(by *Host) *Host {
 	if s.state() == suspended && atomic.CompareAndSwapUint32(&s.handle.State, suspended, running) {
 		return s.host()
 	}
@@ -136,16 +136,16 @@ func (s *Stack) Mount(brief bool) *Host {
 	if !ok {
 		panic("weft: a thread was scheduled twice")
 	}
-	return s.settle(found, brief)
+	return s.settle(found, by)
 }
 
 // settle gives s, which was just claimed from the state found, a host.
-func (s *Stack) settle(found uint32, brief bool) *Host {
+func (s *Stack) settle(found uint32, by *Host) *Host {
 	switch found &^= held; found {
 	case suspended, alone:
 		return s.host()
 	case unstarted, frozen:
-		h := acquire(need{brief: brief, mapped: s.handle.Pins&needsMapping != 0, thaw: found == frozen})
+		h := acquire(need{by: by, mapped: s.handle.Pins&needsMapping != 0, restless: found == frozen && s.image.quickThaws() > 1})
 		h.bind(s)
 		if found == frozen {
 			s.thaw(h)
@@ -162,7 +162,7 @@ func (s *Stack) entry() uintptr {
 	if s.kind.Entry != nil {
 		return goruntime.CodeOf(s.kind.Entry)
 	}
-	return goruntime.CodeOf(runContinuation)
+	return continuationEntry
 }
 
 // end marks s, whose computation is over, as done, and lets go of what it held.

@@ -38,6 +38,12 @@ func (g G) Restart(r Registers) {
 	*At[int64](uintptr(g) + offset.waitSince) = 0
 }
 
+// AtEntry reports whether the suspended g has nothing on its stack, and would resume
+// by calling the function at entry, which must be an outermost one.
+func (g G) AtEntry(entry uintptr) bool {
+	return *g.word(GPC) == entry && *g.word(GDefer)|*g.word(GPanic) == 0
+}
+
 // Unwinding reports whether g is running deferred calls for a panic or Goexit.
 func (g G) Unwinding() bool { return *g.word(GPanic) != 0 }
 
