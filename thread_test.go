@@ -315,7 +315,7 @@ func TestStackLimit(t *testing.T) {
 	const limit = 64 << 10
 	limited := weft.Virtual().StackLimit(limit)
 	use := func(bytes int) func() {
-		return func() { measure.Descend(bytes/measure.FrameBytes, func() { weft.Sleep(time.Microsecond) }) }
+		return func() { measure.Descend(bytes/measure.FrameBytes, weft.Yield) }
 	}
 	t.Run("within", func(t *testing.T) {
 		for range 30 { // the limit must not stay behind on the host

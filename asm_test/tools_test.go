@@ -59,7 +59,7 @@ func churn(d time.Duration) {
 
 //go:noinline
 func churnBody() (sum int) {
-	for i := range 500 {
+	for i := range 5000 {
 		sum += i * i
 	}
 	return sum

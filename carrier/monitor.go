@@ -52,6 +52,7 @@ func (p *Pool) patrol() {
 		if c := l.carrier.Load(); l.idleSince.Load() == 0 && now-c.checkedIn.Load() > int64(monitorPeriod) {
 			c.credit = 0
 			l.summonSentinel()
+			l.pollStalled()
 			backlog = backlog || l.queue.size() > 0
 		}
 	}

@@ -91,9 +91,9 @@ func acquireSlowly(n need) *Host {
 		h = d.Value.idle.pop(false)
 	}
 	if h == nil {
-		oldest := d.Value.oldest()
+		oldest := d.Value.passOldest(n)
 		d.Unlock()
-		if h = obtain(n, oldest); n.by == nil {
+		if h = obtain(n, oldest); n.by == nil || h == oldest {
 			return h
 		}
 		d = depots.Lock()
@@ -105,11 +105,14 @@ func acquireSlowly(n need) *Host {
 	return h
 }
 
-func (d *depot) oldest() *Host {
-	if d.nursery == nil {
+// passOldest returns the oldest host in the nursery, if n may evict it and the
+// nursery is full, and makes it the newest.
+func (d *depot) passOldest(n need) *Host {
+	if n.by == nil || d.nursery == nil || d.nursery[d.lent%nurserySize] == nil || !shouldEvict(n.restless) {
 		return nil
 	}
-	return d.nursery[d.lent%nurserySize]
+	d.lent++
+	return d.nursery[(d.lent-1)%nurserySize]
 }
 
 // lend notes h in the nursery, in place of the oldest there.
@@ -152,16 +155,13 @@ func obtain(n need, oldest *Host) *Host {
 	if h := fromOverflow(false); h != nil {
 		return h
 	}
-	if n.by != nil && shouldEvict(n.restless) {
-		for tries := 0; oldest != nil && tries < evictionTries; tries++ {
-			if oldest.evict() {
-				return oldest
-			}
-			d := depots.Lock()
-			d.Value.lent++
-			oldest = d.Value.oldest()
-			d.Unlock()
+	for tries := 0; oldest != nil && tries < evictionTries; tries++ {
+		if oldest.evict() {
+			return oldest
 		}
+		d := depots.Lock()
+		oldest = d.Value.passOldest(n)
+		d.Unlock()
 	}
 	return newHost(nil)
 }

@@ -2,6 +2,7 @@ package goruntime
 
 import (
 	"fmt"
+	"math/bits"
 	"runtime"
 	"sync"
 	"unsafe"
@@ -25,36 +26,42 @@ func At[T any](addr uintptr) *T { return *(**T)(unsafe.Pointer(&addr)) }
 // ID returns the number that tracebacks show for g.
 //
 //go:norace
-func (g G) ID() uint64 { return *At[uint64](uintptr(g) + idOffset()) }
+func (g G) ID() uint64 {
+	findID.Do(findIDOffset)
+	return *At[uint64](uintptr(g) + idOffset)
+}
 
-// idOffset finds the ID by looking for it, so it works on any Go release.
-var idOffset = sync.OnceValue(func() uintptr {
-	const searched = 256 // bytes; no release has had a smaller g
-	var candidates []uintptr
-	for off := uintptr(0); off < searched; off += WordSize {
-		candidates = append(candidates, off)
+var (
+	findID   sync.Once
+	idOffset uintptr
+)
+
+// findIDOffset looks for the ID in a few goroutines, so it works on any Go release.
+// It must not be called under HideSync.
+func findIDOffset() {
+	const searched = 256                             // bytes; no release has had a smaller g
+	candidates := uint64(1<<(searched/WordSize) - 1) // a bit for each word
+	for round := 0; round < 2 || bits.OnesCount64(candidates) > 1; round++ {
+		matches := make(chan uint64)
+		go func() { matches <- wordsHoldingOwnID(searched / WordSize) }()
+		candidates &= <-matches
 	}
-	for round := 0; round < 2 || len(candidates) > 1; round++ {
-		narrowed := make(chan []uintptr)
-		go func() { narrowed <- holdingOwnID(candidates) }()
-		candidates = <-narrowed
-	}
-	if len(candidates) == 0 {
+	if candidates == 0 {
 		panic("weft: cannot identify goroutines on " + runtime.Version())
 	}
-	return candidates[0]
-})
+	idOffset = uintptr(bits.TrailingZeros64(candidates)) * WordSize
+}
 
 //go:norace
-func holdingOwnID(offsets []uintptr) (matches []uintptr) {
+func wordsHoldingOwnID(words uintptr) (matches uint64) {
 	var header [64]byte
 	var id uint64
 	if _, err := fmt.Sscanf(string(header[:runtime.Stack(header[:], false)]), "goroutine %d", &id); err != nil {
-		return nil
+		return 0
 	}
-	for _, off := range offsets {
-		if *At[uint64](uintptr(Current()) + off) == id {
-			matches = append(matches, off)
+	for i := range words {
+		if *At[uint64](uintptr(Current()) + i*WordSize) == id {
+			matches |= 1 << i
 		}
 	}
 	return matches

@@ -30,6 +30,7 @@ func CachedLocal() unsafe.Pointer {
 //
 //go:norace
 func Local() unsafe.Pointer {
+	findID.Do(findIDOffset)
 	HideSync()
 	defer ShowSync()
 	g := Current()
@@ -43,6 +44,7 @@ func Local() unsafe.Pointer {
 //
 //go:norace
 func SetLocal(p unsafe.Pointer) {
+	findID.Do(findIDOffset)
 	HideSync()
 	defer ShowSync()
 	g := Current()
