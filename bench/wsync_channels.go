@@ -26,10 +26,13 @@ func init() {
 	for _, pairs := range []int{1, 4, 500} {
 		register(workload{
 			name: fmt.Sprint("sync/buffered-", pairs), about: "that many producers and as many consumers share a channel of 128; per item",
-			sides: versus(func() { weftPipeline(pairs) }, func() { goPipeline(pairs) }), targets: faster(2),
+			sides: versus(func() { weftPipeline(pairs, 0) }, func() { goPipeline(pairs, 0) }), targets: faster(2),
 		})
 	}
 	register(workload{
+		name: "sync/buffered-work", about: "four producers and four consumers that compute a little for each item",
+		sides: versus(func() { weftPipeline(4, 200) }, func() { goPipeline(4, 200) }),
+	}, workload{
 		name: "sync/skynet", about: "a tree of threads, ten to a parent, sums a million leaves over channels",
 		sides:   versus(func() { skynet(weftSkynet) }, func() { skynet(goSkynet) }),
 		targets: []target{{unit: "ms", ratio: 3}, {unit: "MiB", peer: "go", ratio: 1}},
@@ -100,30 +103,34 @@ func pipeline(c crew, pairs int, produce func(n int), consume func(n int) int) {
 	})
 }
 
-func weftPipeline(pairs int) {
+func weftPipeline(pairs, work int) {
 	c := wsync.NewChan[int](128)
 	pipeline(weftCrew, pairs, func(n int) {
 		for range n {
+			scramble(work)
 			c.Send(1)
 		}
 	}, func(n int) (sum int) {
 		for range n {
 			v, _ := c.Recv()
 			sum += v
+			scramble(work)
 		}
 		return sum
 	})
 }
 
-func goPipeline(pairs int) {
+func goPipeline(pairs, work int) {
 	c := make(chan int, 128)
 	pipeline(goCrew, pairs, func(n int) {
 		for range n {
+			scramble(work)
 			c <- 1
 		}
 	}, func(n int) (sum int) {
 		for range n {
 			sum += <-c
+			scramble(work)
 		}
 		return sum
 	})

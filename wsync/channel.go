@@ -7,6 +7,7 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft/arch"
+	"github.com/weft/weft/internal/goruntime"
 	"github.com/weft/weft/internal/shard"
 	"github.com/weft/weft/internal/thread"
 	"github.com/weft/weft/internal/waitq"
@@ -21,6 +22,7 @@ type channel struct {
 	receivers, senders waitq.Queue[party]
 	head, count        int
 	blocker            thread.Blocker
+	uses               uint32 // for standBack
 	closed             bool
 }
 
@@ -44,6 +46,18 @@ const (
 	refused   // the channel was closed
 	retry     // a Select is to look at its cases again
 )
+
+// enter locks the guard, for a send or a receive.
+func (c *channel) enter() {
+	if !c.guard.TryLock() {
+		c.contend()
+	}
+}
+
+func (c *channel) contend() {
+	standBack(&c.uses)
+	c.guard.Lock()
+}
 
 // meet takes out the first waiter that no other channel has got to. The caller must
 // wake it.
@@ -83,13 +97,15 @@ func (c *Chan[T]) recv(v *T, limit *park.Wait) error {
 func (c *Chan[T]) offer(v *T, limit *park.Wait) (*parcel[T], error) {
 	var me *thread.Thread
 	if limit != nil {
-		var err error
-		if me, err = begin(limit); err != nil {
-			return nil, err
+		if me = thread.Of(goruntime.CachedLocal()); !undisturbed(me, limit) {
+			if _, err := begin(limit); err != nil {
+				return nil, err
+			}
 		}
 	}
 	for {
-		c.guard.Lock()
+		c.enter()
+		increment(&c.uses)
 		if c.closed {
 			c.guard.Unlock()
 			return nil, ErrClosed
@@ -126,13 +142,15 @@ func (c *Chan[T]) offer(v *T, limit *park.Wait) (*parcel[T], error) {
 func (c *Chan[T]) request(v *T, limit *park.Wait) (*parcel[T], error) {
 	var me *thread.Thread
 	if limit != nil {
-		var err error
-		if me, err = begin(limit); err != nil {
-			return nil, err
+		if me = thread.Of(goruntime.CachedLocal()); !undisturbed(me, limit) {
+			if _, err := begin(limit); err != nil {
+				return nil, err
+			}
 		}
 	}
 	for {
-		c.guard.Lock()
+		c.enter()
+		increment(&c.uses)
 		if c.count > 0 {
 			c.take(v)
 			if c.senders.Front() != nil {

@@ -2,6 +2,7 @@ package wsync
 
 import (
 	"fmt"
+	"sync/atomic"
 
 	"github.com/weft/weft/carrier"
 	"github.com/weft/weft/internal/shard"
@@ -14,14 +15,14 @@ import (
 // A fatLock is the part of a lock that only waiters need. Whenever its guard is free,
 // the first waiter has been woken or the state has wakeFront.
 type fatLock struct {
-	guard   shard.Mutex
-	users   int32 // threads that keep it from deflating
-	writers int32 // in queue
-	waiters int32 // likewise
-	queue   waitq.Queue[claim]
-	class   *class
-	blocker thread.Blocker
-	waitSet *waitSet // a monitor's; its owner makes it
+	guard    shard.Mutex
+	sleepers int32 // in the lock's wait sets
+	writers  int32 // in queue
+	waiters  int32 // likewise
+	queue    waitq.Queue[claim]
+	class    *class
+	blocker  thread.Blocker
+	waitSet  *waitSet // a monitor's; its owner makes it
 }
 
 // A claim is what a waiter wants of a lock.
@@ -62,21 +63,17 @@ type lockID struct {
 	class *class
 }
 
-type holdable interface{ holder() *thread.Thread }
+// A holdable is a lock or a reentrant.
+type holdable interface {
+	holder() *thread.Thread
+	// revoke ends any reservation: now, or when its thread next has no hold. The
+	// caller, me, has none.
+	revoke(me *thread.Thread)
+}
 
 func (id lockID) Holder() *thread.Thread { return id.lock.holder() }
 func (id lockID) String() string         { return fmt.Sprintf("wsync.%s@%p", id.class.name, id.lock) }
 func (lockID) IsLock()                   {}
-
-// inflate returns l's fat lock. self is l, or what embeds it.
-func (l *lock) inflate(self holdable, c *class) *fatLock {
-	for {
-		if f := l.fat.Load(); f != nil {
-			return f
-		}
-		l.fat.CompareAndSwap(nil, &fatLock{class: c, blocker: thread.Blocker{Resource: lockID{self, c}}})
-	}
-}
 
 func (f *fatLock) push(w *claimant) {
 	if w.Value.urgent {
@@ -99,17 +96,25 @@ func (f *fatLock) count(w *claimant, n int32) {
 }
 
 // await takes l for w, which may be in the queue already, and recycles w.
-func (l *lock) await(f *fatLock, w *claimant, limit *park.Wait) (err error) {
-	for l.takeTurn(f, w, err != nil) {
+func (l *lock) await(self holdable, c *class, w *claimant, limit *park.Wait) (err error) {
+	for {
+		f := l.inflate(self, c)
+		if !l.takeTurn(f, w, err != nil) {
+			break
+		}
+		self.revoke(w.Thread) // in case l was reserved just before w queued
 		err = w.Await(limit, &f.blocker)
+	}
+	if err == nil && w.Value.mode == writing {
+		l.disturb()
 	}
 	claimants.Put(w)
 	return err
 }
 
-// takeTurn has w take the lock, or else quit or queue. It reports whether w is to wait.
+// takeTurn has w take the lock, or else quit or queue, and unlocks the guard. It
+// reports whether w is to wait.
 func (l *lock) takeTurn(f *fatLock, w *claimant, quit bool) (wait bool) {
-	f.guard.Lock()
 	if !f.queue.Has(w) {
 		f.push(w)
 	}
@@ -133,25 +138,10 @@ func (l *lock) released() {
 	if f == nil {
 		return
 	}
-	if front := f.queue.Front(); front != nil && l.state.Load()&exclusive != 0 {
+	if front := f.queue.Front(); front != nil && atomic.LoadUint32(&l.state)&exclusive != 0 {
 		front.Value.lose()
 	}
 	l.settle(f)
-}
-
-// guardFat returns l's fat lock with its guard locked, or nil if l is thin.
-func (l *lock) guardFat() *fatLock {
-	for {
-		f := l.fat.Load()
-		if f == nil {
-			return nil
-		}
-		f.guard.Lock()
-		if l.fat.Load() == f {
-			return f
-		}
-		f.guard.Unlock()
-	}
 }
 
 // settle brings l's flags into line with its queue, unlocks the guard, and wakes the
@@ -188,13 +178,13 @@ func (l *lock) updateFlags(f *fatLock) *thread.Thread {
 	}
 	asleep := front != nil && front.Outcome() != waitq.Woken
 	for {
-		s := l.state.Load()
+		s := atomic.LoadUint32(&l.state)
 		next := s&^flags | wanted
 		wake := asleep && front.Value.mode.admits(s, true)
 		if asleep && !wake {
 			next |= wakeFront
 		}
-		if next != s && !l.state.CompareAndSwap(s, next) {
+		if next != s && !atomic.CompareAndSwapUint32(&l.state, s, next) {
 			continue
 		}
 		if !wake {

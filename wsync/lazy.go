@@ -22,50 +22,54 @@ type reservation struct {
 // A revocation costs microseconds, so a reservation has to be earned by a streak of
 // acquisitions, which is eight times longer after each of the first few.
 const (
-	firstStreak  = calmRun
+	firstStreak  = 128
 	mostSetbacks = 4
 )
 
-// enter adds a hold for v's thread, unless v is revoked and it has none.
-func (v *reservation) enter() bool {
-	depth := v.depth
-	arch.StoreRelease(&v.depth, depth+1)
-	if depth > 0 || !v.revoked.Load() {
-		return true
-	}
-	arch.StoreRelease(&v.depth, 0)
-	return false
+// enterReserved adds a hold if r is reserved for me, unless that is revoked and me has none.
+func (r *reentrant) enterReserved(me *thread.Thread) bool {
+	v := r.reserved.Load()
+	return v != nil && v.thread == me && v.enter()
 }
 
-func (r *reentrant) exitReserved(v *reservation) bool {
-	depth := v.depth
-	if depth == 0 {
+func (v *reservation) enter() bool {
+	arch.StoreRelease(&v.depth, v.depth+1)
+	if v.revoked.Load() && v.depth == 1 {
+		arch.StoreRelease(&v.depth, 0)
 		return false
-	}
-	arch.StoreRelease(&v.depth, depth-1)
-	if depth == 1 && v.revoked.Load() {
-		r.endReservation(v)
 	}
 	return true
 }
 
+// reservedFor returns r's reservation if me has a hold under it.
+func (r *reentrant) reservedFor(me *thread.Thread) *reservation {
+	if v := r.reserved.Load(); v != nil && v.thread == me && v.depth > 0 {
+		return v
+	}
+	return nil
+}
+
+// exit gives up a hold, and reports whether the reservation is now to be ended.
+func (v *reservation) exit() bool {
+	arch.StoreRelease(&v.depth, v.depth-1)
+	return v.revoked.Load() && v.depth == 0
+}
+
 // reserve stands in for the last exit of me, the owner, if it reports true.
 func (r *reentrant) reserve(me *thread.Thread) bool {
-	if r.streak < firstStreak<<(3*min(r.revocations, mostSetbacks)) || r.fat.Load() != nil || me.Home().Simulation != nil {
+	if r.streak < firstStreak<<(3*min(r.revocations, mostSetbacks)) || r.calm != serene || me.Home().Simulation != nil {
 		return false
 	}
 	v := &reservation{thread: me}
 	r.setOwner(nil)
 	r.reserved.Store(v)
-	// A waiter inflates and then looks for a reservation, so one sees the other.
+	// A waiter queues and then looks for a reservation, so one sees the other.
 	if r.fat.Load() != nil {
 		r.endReservation(v)
 	}
 	return true
 }
 
-// revoke ends any reservation: now, or when its thread next has no hold. The caller
-// has none.
 func (r *reentrant) revoke(me *thread.Thread) {
 	v := r.reserved.Load()
 	if v == nil {
@@ -86,6 +90,7 @@ func (r *reentrant) endReservation(v *reservation) {
 	if r.reserved.CompareAndSwap(v, nil) {
 		increment(&r.revocations)
 		r.streak = 0
+		r.disturb()
 		r.unlock()
 	}
 }

@@ -1,7 +1,6 @@
 package wsync
 
 import (
-	"runtime"
 	"sync/atomic"
 
 	"github.com/weft/weft/arch"
@@ -10,16 +9,17 @@ import (
 )
 
 // A lock is the core of every mutex and monitor. Thin, it is its state word, and
-// costs one atomic operation to take and one to release. Those who must wait
+// costs one atomic operation to take and at most one to release. Those who must wait
 // inflate it: see fatLock.
 //
 // A release never hands the lock to a sleeper, who may be long in coming. It wakes
 // the first, who competes with threads that are already running.
 type lock struct {
-	state  atomic.Uint32
-	futile uint32 // rises with spins that fail, and shortens the next; races only blur it
-	owner  atomic.Pointer[thread.Thread]
-	fat    atomic.Pointer[fatLock]
+	state            uint32
+	calm, deflations uint32 // written by the exclusive holder: see serene
+	futile           uint32 // rises with spins that fail, and shortens the next; races only blur it
+	owner            atomic.Pointer[thread.Thread]
+	fat              atomic.Pointer[fatLock]
 }
 
 // The bits of a lock's state. The three flags change only under the fat lock's
@@ -64,35 +64,30 @@ type class struct {
 }
 
 // tryThin takes l if it is free and calm.
-func (l *lock) tryThin() bool { return l.state.CompareAndSwap(0, exclusive) }
+func (l *lock) tryThin() bool { return atomic.CompareAndSwapUint32(&l.state, 0, exclusive) }
 
 // try takes l if its state admits that.
 func (l *lock) try(m mode, first bool) bool {
 	for {
-		s := l.state.Load()
+		s := atomic.LoadUint32(&l.state)
 		if !m.admits(s, first) {
 			return false
 		}
-		if l.state.CompareAndSwap(s, s+uint32(m)) {
+		if atomic.CompareAndSwapUint32(&l.state, s, s+uint32(m)) {
 			return true
 		}
 	}
 }
 
-// acquire takes a lock that never deflates, after the fast path has failed.
-func (l *lock) acquire(me *thread.Thread, c *class, m mode, limit *park.Wait) error {
+// acquire takes l after the fast path has failed. self is l, or what embeds it.
+func (l *lock) acquire(self holdable, me *thread.Thread, c *class, m mode, limit *park.Wait) error {
 	if l.spin(me, c, m) {
 		return nil
 	}
-	return l.await(l.inflate(l, c), newClaim(me, m), limit)
+	return l.await(self, c, newClaim(me, m), limit)
 }
 
-const (
-	mostSpins  = 16
-	spinLength = 16
-)
-
-var multicore = runtime.NumCPU() > 1
+const mostSpins = 8
 
 // spin tries for l while its owner is running, for as long as that has paid lately.
 func (l *lock) spin(me *thread.Thread, c *class, m mode) bool {
@@ -104,10 +99,10 @@ func (l *lock) spin(me *thread.Thread, c *class, m mode) bool {
 	}
 	futile := atomic.LoadUint32(&l.futile)
 	for range mostSpins - futile {
-		if owner := l.owner.Load(); owner != nil && !owner.Mounted() || l.state.Load()&orderly != 0 {
+		if owner := l.owner.Load(); owner != nil && !owner.Mounted() || atomic.LoadUint32(&l.state)&orderly != 0 {
 			return false
 		}
-		arch.Spin(spinLength)
+		standBack(&l.calm)
 		if l.try(m, false) {
 			if futile != 0 {
 				arch.StoreRelease(&l.futile, futile/2)
@@ -125,35 +120,27 @@ func (l *lock) setOwner(t *thread.Thread) { arch.StoreReleasePointer(&l.owner, t
 
 func (l *lock) holder() *thread.Thread { return l.owner.Load() }
 
-// unlock gives up the exclusive hold, and reports false if there is none.
+func (l *lock) revoke(*thread.Thread) {}
+
+// unlock is release for any lock, by an atomic operation.
 func (l *lock) unlock() bool {
 	l.setOwner(nil)
-	return l.state.CompareAndSwap(exclusive, 0) || l.unlockSlowly()
+	return atomic.CompareAndSwapUint32(&l.state, exclusive, 0) || l.unlockSlowly()
 }
 
 func (l *lock) unlockSlowly() bool {
-	s := l.state.And(^uint32(exclusive))
+	s := atomic.AndUint32(&l.state, ^uint32(exclusive))
 	if s&wakeFront != 0 {
 		l.released()
 	}
 	return s&exclusive != 0
 }
 
-// tryShare is a reader's fast path. It adds before it looks, since a CAS would fail
-// whenever two readers met.
-func (l *lock) tryShare() bool {
-	if reading.admits(l.state.Add(oneReader), false) {
-		return true
-	}
-	l.unshare()
-	return false
-}
-
 // unshare gives up a shared hold, and reports false if there is none.
 func (l *lock) unshare() bool {
-	s := l.state.Add(^uint32(oneReader - 1))
+	s := atomic.AddUint32(&l.state, ^uint32(oneReader-1))
 	if int32(s) < 0 {
-		l.state.Add(oneReader)
+		atomic.AddUint32(&l.state, oneReader)
 		l.released()
 		return false
 	}

@@ -138,7 +138,7 @@ func (m *Map[K, V]) computeIfAbsent(key K, compute func() (V, error), limit *par
 		if turn.holder() == me {
 			panic("wsync: ComputeIfAbsent of a key by its own computation")
 		}
-		if err = turn.share(me, computeClass, limit); err == nil {
+		if err = turn.acquire(turn, me, computeClass, reading, limit); err == nil {
 			turn.unshare()
 		}
 	}

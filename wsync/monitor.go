@@ -24,21 +24,13 @@ func (m *Monitor) Do(fn func()) {
 }
 
 // Enter waits until no other thread holds m, and adds a hold.
-func (m *Monitor) Enter() {
-	me := thread.Current()
-	me.Interleave()
-	m.core.enter(me, monitorClass, entering)
-}
+func (m *Monitor) Enter() { m.core.enterPatiently(monitorClass) }
 
 // TryEnter adds a hold unless another thread has one, and reports whether it did.
 func (m *Monitor) TryEnter() bool { return m.core.tryEnter(thread.Current(), monitorClass) }
 
 // Exit gives up one hold.
-func (m *Monitor) Exit() {
-	if !m.core.exit(thread.Current(), monitorClass) {
-		notHeld(monitorClass, "Exit")
-	}
-}
+func (m *Monitor) Exit() { m.core.exit(monitorClass, "Exit") }
 
 // Wait gives up every hold on m until the caller is notified or interrupted. It
 // has them all again when it returns, even with an error. If the interrupt came

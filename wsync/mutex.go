@@ -2,10 +2,11 @@ package wsync
 
 import (
 	"sync"
+	"sync/atomic"
 
+	"github.com/weft/weft/internal/goruntime"
 	"github.com/weft/weft/internal/thread"
 	"github.com/weft/weft/internal/waitq"
-	"github.com/weft/weft/park"
 )
 
 // A Locker is a sync.Locker.
@@ -25,35 +26,28 @@ func (m *Mutex) TryLock() bool { return m.core.tryLock() }
 
 // Unlock unlocks m, and panics if it is not locked.
 func (m *Mutex) Unlock() {
-	if !m.core.unlock() {
+	if !m.core.release() {
 		panic("wsync: Unlock of an unlocked Mutex")
 	}
 }
 
 func (l *lock) lock(c *class) {
-	me := thread.Current()
+	me := thread.Of(goruntime.CachedLocal())
 	me.Interleave()
 	if !l.tryThin() {
-		l.acquire(me, c, writing, waitq.Forever)
+		l.acquire(l, me, c, writing, waitq.Forever)
 	}
 	l.setOwner(me)
 }
 
 func (l *lock) tryLock() bool {
-	me := thread.Current()
+	me := thread.Of(goruntime.CachedLocal())
 	me.Interleave()
 	if !l.try(writing, true) {
 		return false
 	}
 	l.setOwner(me)
 	return true
-}
-
-func (l *lock) share(me *thread.Thread, c *class, limit *park.Wait) error {
-	if l.tryShare() {
-		return nil
-	}
-	return l.acquire(me, c, reading, limit)
 }
 
 // An RWMutex is a drop-in for sync.RWMutex. A waiting writer keeps new readers out,
@@ -77,9 +71,13 @@ func (m *RWMutex) Unlock() {
 
 // RLock locks m for reading.
 func (m *RWMutex) RLock() {
-	me := thread.Current()
+	me := thread.Of(goruntime.CachedLocal())
 	me.Interleave()
-	m.core.share(me, rwMutexClass, waitq.Forever)
+	// It adds before it looks, since a CAS would fail whenever two readers met.
+	if !reading.admits(atomic.AddUint32(&m.core.state, oneReader), false) {
+		m.core.unshare()
+		m.core.acquire(&m.core, me, rwMutexClass, reading, waitq.Forever)
+	}
 }
 
 // TryRLock locks m for reading unless a writer has or wants it, and reports whether it did.

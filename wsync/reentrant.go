@@ -4,13 +4,14 @@ import (
 	"sync/atomic"
 
 	"github.com/weft/weft/arch"
+	"github.com/weft/weft/internal/goruntime"
 	"github.com/weft/weft/internal/locks"
 	"github.com/weft/weft/internal/thread"
 	"github.com/weft/weft/park"
 )
 
-// A reentrant is a lock that belongs to the thread that took it. It deflates when
-// calm, and is reserved for a thread that keeps taking it: see reservation.
+// A reentrant is a lock that belongs to the thread that took it. It is reserved for
+// a thread that keeps taking it: see reservation.
 type reentrant struct {
 	lock
 	reserved atomic.Pointer[reservation]
@@ -19,22 +20,24 @@ type reentrant struct {
 	depth       uint32
 	contended   uint32
 	queued      uint32
-	deflations  uint32
 	revocations uint32
 	listed      bool
-	calm        uint8  // acquisitions since one was contended; it wraps
 	streak      uint64 // acquisitions in a row by lastOwner
 	lastOwner   uint64
 }
 
-// calmRun is how many uncontended acquisitions pass between reviews.
-const calmRun = 128
-
-func increment(counter *uint32) { arch.StoreRelease(counter, *counter+1) }
+// enterPatiently is enter that never gives up.
+func (r *reentrant) enterPatiently(c *class) {
+	me := thread.Of(goruntime.CachedLocal())
+	if v := r.reserved.Load(); v == nil || v.thread != me || !v.enter() { // enterReserved, inlined
+		me.Interleave()
+		r.enter(me, c, c.forever())
+	}
+}
 
 // enter takes r, or adds a hold.
 func (r *reentrant) enter(me *thread.Thread, c *class, limit *park.Wait) error {
-	if v := r.reserved.Load(); v != nil && v.thread == me && v.enter() {
+	if r.enterReserved(me) {
 		return nil
 	}
 	if r.owner.Load() == me {
@@ -56,7 +59,7 @@ func (r *reentrant) tryEnter(me *thread.Thread, c *class) bool {
 	if r.holds(me) > 0 {
 		return r.enter(me, c, nil) == nil
 	}
-	if v := r.reserved.Load(); v != nil && v.thread == me && v.enter() {
+	if r.enterReserved(me) {
 		return true
 	}
 	r.revoke(me)
@@ -76,16 +79,12 @@ func (r *reentrant) contend(me *thread.Thread, c *class, limit *park.Wait) error
 		if err := limit.Check(me); err != nil {
 			return err
 		}
-		f := r.retain(c)
-		r.revoke(me) // in case it was reserved just before it was inflated
-		err := r.await(f, newClaim(me, writing), limit)
-		if f.release(); err != nil {
+		if err := r.await(r, c, newClaim(me, writing), limit); err != nil {
 			return err
 		}
 		increment(&r.queued)
 	}
 	increment(&r.contended)
-	r.calm = 0
 	return nil
 }
 
@@ -106,53 +105,25 @@ func (r *reentrant) list(c *class) {
 	locks.List(r, func(r *reentrant) locks.Lock { return lockID{r, c} })
 }
 
-// exit gives up one hold, and reports false if me has none.
-func (r *reentrant) exit(me *thread.Thread, c *class) bool {
-	if v := r.reserved.Load(); v != nil && v.thread == me {
-		return r.exitReserved(v)
+// exit gives up one of the caller's holds.
+func (r *reentrant) exit(c *class, operation string) {
+	me := thread.Of(goruntime.CachedLocal())
+	if v := r.reservedFor(me); v != nil {
+		if v.exit() {
+			r.endReservation(v)
+		}
+		return
 	}
-	if r.owner.Load() != me {
-		return false
-	}
-	if r.depth > 1 {
+	switch {
+	case r.owner.Load() != me:
+		notHeld(c, operation)
+	case r.depth > 1:
 		arch.StoreRelease(&r.depth, r.depth-1)
-	} else if r.calm++; r.calm%calmRun != 0 || !r.review(me, c) {
+	case !c.lazy:
 		r.unlock()
+	case r.streak < firstStreak || !r.reserve(me):
+		r.release()
 	}
-	return true
-}
-
-// review makes a calm lock cheaper. It reports whether it has reserved it for me.
-func (r *reentrant) review(me *thread.Thread, c *class) bool {
-	if !c.lazy {
-		return false
-	}
-	if f := r.guardFat(); f != nil {
-		if f.users == 0 {
-			r.fat.Store(nil)
-			increment(&r.deflations)
-		}
-		f.guard.Unlock()
-	}
-	return r.reserve(me)
-}
-
-// retain returns r's fat lock, which stays until release is called.
-func (r *reentrant) retain(c *class) *fatLock {
-	for {
-		r.inflate(r, c)
-		if f := r.guardFat(); f != nil {
-			f.users++
-			f.guard.Unlock()
-			return f
-		}
-	}
-}
-
-func (f *fatLock) release() {
-	f.guard.Lock()
-	f.users--
-	f.guard.Unlock()
 }
 
 // holds returns how many holds t has. That is exact for the caller.

@@ -21,7 +21,7 @@ type ReentrantMutex struct {
 
 var (
 	reentrantClass = &class{name: "ReentrantMutex", lazy: true}
-	fairClass      = &class{name: "ReentrantMutex", lazy: true, fair: true}
+	fairClass      = &class{name: "ReentrantMutex", fair: true}
 )
 
 func (m *ReentrantMutex) class() *class {
@@ -32,7 +32,7 @@ func (m *ReentrantMutex) class() *class {
 }
 
 // Lock waits until no other thread holds m, and adds a hold.
-func (m *ReentrantMutex) Lock() { m.core.enterWithin(m.class(), waitq.Forever) }
+func (m *ReentrantMutex) Lock() { m.core.enterPatiently(m.class()) }
 
 // LockInterruptibly is Lock that gives up if the caller is interrupted.
 func (m *ReentrantMutex) LockInterruptibly() error {
@@ -62,11 +62,7 @@ func (r *reentrant) enterWithin(c *class, limit *park.Wait) error {
 func (m *ReentrantMutex) TryLock() bool { return m.core.tryEnter(thread.Current(), m.class()) }
 
 // Unlock gives up one hold, and panics if the caller has none.
-func (m *ReentrantMutex) Unlock() {
-	if !m.core.exit(thread.Current(), m.class()) {
-		notHeld(m.class(), "Unlock")
-	}
-}
+func (m *ReentrantMutex) Unlock() { m.core.exit(m.class(), "Unlock") }
 
 // HoldCount returns how many holds the caller has on m.
 func (m *ReentrantMutex) HoldCount() int { return int(m.core.holds(thread.Current())) }

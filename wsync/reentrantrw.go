@@ -2,6 +2,7 @@ package wsync
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/weft/weft/internal/shard"
@@ -39,10 +40,10 @@ func (m *ReentrantRWMutex) Lock() {
 	if !m.core.isFree() && m.HoldCount() == 0 && m.ReadHoldCount() > 0 {
 		panic("wsync: Lock of a ReentrantRWMutex by one of its readers")
 	}
-	m.core.enterWithin(m.class(), waitq.Forever)
+	m.core.enterPatiently(m.class())
 }
 
-func (l *lock) isFree() bool { return l.state.Load() == 0 }
+func (l *lock) isFree() bool { return atomic.LoadUint32(&l.state) == 0 }
 
 // LockInterruptibly adds a write hold, unless the caller is interrupted first.
 func (m *ReentrantRWMutex) LockInterruptibly() error {
@@ -63,11 +64,7 @@ func (m *ReentrantRWMutex) LockContext(ctx context.Context) error {
 func (m *ReentrantRWMutex) TryLock() bool { return m.core.tryEnter(thread.Current(), m.class()) }
 
 // Unlock gives up one write hold, and panics if the caller has none.
-func (m *ReentrantRWMutex) Unlock() {
-	if !m.core.exit(thread.Current(), m.class()) {
-		notHeld(m.class(), "Unlock")
-	}
-}
+func (m *ReentrantRWMutex) Unlock() { m.core.exit(m.class(), "Unlock") }
 
 // RLock adds a read hold.
 func (m *ReentrantRWMutex) RLock() { m.rlock(waitq.Forever) }
@@ -86,10 +83,8 @@ func (m *ReentrantRWMutex) rlock(limit *park.Wait) error {
 	if err != nil || m.tryRLock(me, false) {
 		return err
 	}
-	if !m.core.spin(me, m.class(), reading) {
-		if err := m.core.await(m.core.inflate(&m.core, m.class()), newClaim(me, reading), limit); err != nil {
-			return err
-		}
+	if err := m.core.acquire(&m.core, me, m.class(), reading, limit); err != nil {
+		return err
 	}
 	m.guard.Lock()
 	m.addReadHold(me)
@@ -107,7 +102,7 @@ func (m *ReentrantRWMutex) tryRLock(me *thread.Thread, first bool) bool {
 	switch {
 	case m.readers[me] > 0:
 	case m.core.owner.Load() == me:
-		m.core.state.Add(oneReader)
+		atomic.AddUint32(&m.core.state, oneReader)
 	case !m.core.try(reading, first):
 		return false
 	}

@@ -37,9 +37,9 @@ func choose(cases []Case, limit *park.Wait) (int, error) {
 		}
 		s := newSelection(me, len(cases))
 		if s.enlist(cases) {
-			err = s.await(limit, tt.next)
+			s.await(limit, tt.next)
 		}
-		if i, err := s.conclude(cases, err); i >= 0 || err != nil {
+		if i, err := s.conclude(cases); i >= 0 {
 			return i, err
 		}
 	}

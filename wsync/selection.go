@@ -22,6 +22,7 @@ type selection struct {
 	waiters  []partyWaiter // one for each case that has been enlisted
 	contexts []context.Context
 	native   *nativeWait
+	timer    thread.Timer
 	watches  *[]park.StandingWatch
 }
 
@@ -105,13 +106,35 @@ func (selecting) String() string         { return "wsync.Select" }
 
 var selectBlocker = &thread.Blocker{Resource: selecting{}}
 
-// await waits until a case may be ready, or limit gives up.
-func (s *selection) await(limit *park.Wait, wakeAt int64) error {
-	wait := park.Wait{Deadline: wakeAt, Context: limit.Context, Interruptible: limit.Interruptible, Blocker: selectBlocker}
-	if err := wait.Until(s.thread, s.stirred); err != park.ErrTimeout {
-		return err
+// await waits until a case may be ready, limit would give up, or the time wakeAt
+// unless that is 0. It reads the clock only if nothing else explains a wakeup.
+func (s *selection) await(limit *park.Wait, wakeAt int64) {
+	me, signals := s.thread, thread.Wakeup
+	if limit.Interruptible {
+		signals |= thread.Interrupt
+	} else {
+		s.watch(limit.Context)
 	}
-	return nil
+	if wakeAt != 0 {
+		signals |= thread.Timed
+		s.timer = thread.Timer{When: wakeAt, Alarm: thread.Alarm{Thread: me}}
+		me.Home().Clock.Start(&s.timer)
+	}
+	me.SetBlocker(selectBlocker)
+	for woken := false; !s.stirred() && !(limit.Interruptible && me.Interrupted()); woken = true {
+		if woken && wakeAt != 0 && me.Home().Clock.Nanotime() >= wakeAt {
+			break
+		}
+		me.Await(signals)
+	}
+	me.SetBlocker(nil)
+	if wakeAt != 0 {
+		me.Home().Clock.Stop(&s.timer)
+		s.timer = thread.Timer{}
+	}
+	if !limit.Interruptible {
+		(*s.watches)[len(s.contexts)-1].Clear()
+	}
 }
 
 func (s *selection) stirred() bool {
@@ -131,9 +154,8 @@ func (s *selection) answered() int {
 	return -1
 }
 
-// conclude ends the wait, whose error was gaveUp, and recycles s. It returns the
-// case that was taken; or -1, and no error if the cases are to be polled again.
-func (s *selection) conclude(cases []Case, gaveUp error) (taken int, err error) {
+// conclude ends the wait, and recycles s. It returns the case that was taken, or -1.
+func (s *selection) conclude(cases []Case) (taken int, err error) {
 	answered := s.answered()
 	if answered < 0 && !s.decide() {
 		waitq.Forever.Until(s.thread, func() bool { return s.answered() >= 0 })
@@ -154,11 +176,6 @@ func (s *selection) conclude(cases []Case, gaveUp error) (taken int, err error) 
 		case refused:
 			taken, err = answered, ErrClosed
 		}
-	}
-	if taken >= 0 {
-		waitq.Overrule(s.thread, gaveUp)
-	} else {
-		err = gaveUp
 	}
 	s.recycle()
 	return taken, err

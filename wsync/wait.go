@@ -39,6 +39,11 @@ func begin(limit *park.Wait) (*thread.Thread, error) {
 	return me, nil
 }
 
+// undisturbed reports whether begin would do nothing. It is inlined.
+func undisturbed(me *thread.Thread, limit *park.Wait) bool {
+	return limit.Context == nil && !me.Interrupted() && me.Home().Simulation == nil
+}
+
 // describe names a synchroniser by its type and address.
 func describe(p any) string { return fmt.Sprintf("%T@%[1]p", p)[1:] }
 

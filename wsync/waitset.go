@@ -7,7 +7,7 @@ import (
 )
 
 // A waitSet is the threads that have given up a reentrant until they are notified.
-// They retain its fat lock, whose guard is also the set's. A notify moves a waiter
+// They keep it fat, and its guard is also the set's. A notify moves a waiter
 // to the lock's queue, and does not wake it only to find the lock held.
 type waitSet struct {
 	queue   waitq.Queue[claim]
@@ -38,7 +38,9 @@ func (r *reentrant) wait(c *class, set *waitSet, limit *park.Wait) error {
 		return err
 	}
 	r.unreserve(me)
-	depth, f, w := r.depth, r.retain(c), newClaim(me, writing)
+	r.disturb()
+	depth, w := r.depth, newClaim(me, writing)
+	f := r.inflate(r, c)
 	if set == nil {
 		if f.waitSet == nil {
 			f.waitSet = r.newWaitSet(c)
@@ -46,17 +48,15 @@ func (r *reentrant) wait(c *class, set *waitSet, limit *park.Wait) error {
 		set = f.waitSet
 	}
 	w.Value.interruptible = limit.Interruptible
-	f.guard.Lock()
 	set.queue.Push(w)
+	f.sleepers++
 	f.guard.Unlock()
 	r.unlock()
 
 	err := set.await(f, w, limit)
 
-	r.await(f, w, c.forever())
-	f.release()
+	r.await(r, c, w, c.forever())
 	r.own(me, c, depth)
-	r.calm = 0
 	return err
 }
 
@@ -67,6 +67,7 @@ func (s *waitSet) await(f *fatLock, w *claimant, limit *park.Wait) error {
 	// The flag stays set until w is out, so that a notify can tell which came first.
 	err := wait.Until(me, func() bool { return w.Outcome() != waitq.Pending || wait.Interruptible && me.Interrupted() })
 	f.guard.Lock()
+	f.sleepers--
 	outcome := w.Outcome()
 	if outcome == waitq.Pending {
 		s.queue.Remove(w)

@@ -1,5 +1,11 @@
 package thread
 
+import (
+	"unsafe"
+
+	"github.com/weft/weft/stack"
+)
+
 // Mounted reports whether t may be running at this moment. It is a hint, for
 // deciding whether to spin.
 func (t *Thread) Mounted() bool {
@@ -18,4 +24,13 @@ func (t *Thread) Relabel(flags Wait) bool {
 			return true
 		}
 	}
+}
+
+// Of is Current for a fast path, which passes it goruntime.CachedLocal(). Apart, both
+// are inlined, and that saves two calls.
+func Of(local unsafe.Pointer) *Thread {
+	if local != nil && (*stack.Host)(local).Thread != nil {
+		return (*Thread)(unsafe.Pointer((*stack.Host)(local).Thread))
+	}
+	return Current()
 }
