@@ -13,17 +13,25 @@ var epoch = time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)
 
 const origin = 1
 
-// A clock is virtual time. A stopped timer leaves its slot in the heap, empty, until
-// that comes up or half the slots are empty.
+// A clock is virtual time. In that, many timers fall on the same instant, so those share
+// a place in the heap. An instant whose timers have all been stopped stays there until
+// it comes up, or most are like it.
 type clock struct {
-	sim     *simulation
-	now     int64
-	slots   heap[*slot]
-	stopped int
-	spare   []*slot
+	sim      *simulation
+	now      int64
+	timers   int
+	instants heap[*instant]
+	recent   [64]*instant // by a hash of their time; one that is pushed out gets no more timers
+	spare    []*instant
 }
 
-type slot struct{ timer *thread.Timer }
+// An instant is a list of timers, in the order in which they were set. The Link of
+// the first points to first.
+type instant struct {
+	when  int64
+	first *thread.Timer
+	end   **thread.Timer
+}
 
 func (s *simulation) elapsed() time.Duration { return time.Duration(s.clock.now - origin) }
 
@@ -37,31 +45,60 @@ func (c *clock) Start(timer *thread.Timer) {
 	if !c.sim.inside("set a simulated timer") {
 		return
 	}
-	var s *slot
-	if last := len(c.spare) - 1; last >= 0 {
-		s, c.spare = c.spare[last], c.spare[:last]
-	} else {
-		s = new(slot)
+	recent := c.recentAt(timer.When)
+	if *recent == nil || (*recent).when != timer.When {
+		*recent = c.newInstant(timer.When)
 	}
-	s.timer, timer.Owner = timer, unsafe.Pointer(s)
-	c.slots.push(timer.When, s)
+	in := *recent
+	timer.Owner, timer.Next, timer.Link = unsafe.Pointer(in), nil, in.end
+	*in.end, in.end = timer, &timer.Next
+	c.timers++
+}
+
+func (c *clock) recentAt(when int64) **instant { return &c.recent[uint64(when)*0x9e3779b97f4a7c15>>58] }
+
+func (c *clock) newInstant(when int64) (in *instant) {
+	if len(c.instants.items) > 2*c.timers+16 {
+		c.instants.filter(func(in *instant) bool {
+			if in.first == nil {
+				c.recycle(in)
+			}
+			return in.first != nil
+		})
+	}
+	if last := len(c.spare) - 1; last >= 0 {
+		in, c.spare = c.spare[last], c.spare[:last]
+	} else {
+		in = new(instant)
+	}
+	in.when, in.end = when, &in.first
+	c.instants.push(when, in)
+	return in
+}
+
+func (c *clock) recycle(in *instant) {
+	if recent := c.recentAt(in.when); *recent == in {
+		*recent = nil
+	}
+	c.spare = append(c.spare, in)
 }
 
 func (c *clock) Stop(timer *thread.Timer) bool {
-	if timer.Owner == nil || !c.sim.inside("stopped a simulated timer") {
+	if timer.Link == nil || !c.sim.inside("stopped a simulated timer") {
 		return false
 	}
-	(*slot)(timer.Owner).timer, timer.Owner = nil, nil
-	if c.stopped++; c.stopped > 32 && c.stopped > len(c.slots.items)/2 {
-		c.slots.filter(func(s *slot) bool {
-			if s.timer == nil {
-				c.spare = append(c.spare, s)
-			}
-			return s.timer != nil
-		})
-		c.stopped = 0
-	}
+	c.remove(timer)
 	return true
+}
+
+func (c *clock) remove(timer *thread.Timer) {
+	if *timer.Link = timer.Next; timer.Next != nil {
+		timer.Next.Link = timer.Link
+	} else {
+		(*instant)(timer.Owner).end = timer.Link
+	}
+	timer.Next, timer.Link = nil, nil
+	c.timers--
 }
 
 // after calls fn, which must not wait, once d has passed.
@@ -71,37 +108,31 @@ func (c *clock) after(d time.Duration, fn func()) *thread.Timer {
 	return timer
 }
 
-func (c *clock) due() bool { return len(c.slots.items) > 0 && c.slots.items[0].key <= c.now }
+func (c *clock) due() bool { return len(c.instants.items) > 0 && c.instants.items[0].key <= c.now }
 
 // ring sounds the alarms that are due.
 func (c *clock) ring() {
 	for c.due() {
-		if timer := c.take(); timer != nil {
+		if timer := c.instants.items[0].value.first; timer != nil {
+			c.remove(timer)
 			timer.Alarm.Ring()
+		} else {
+			c.recycle(c.instants.pop())
 		}
 	}
 }
 
-func (c *clock) take() *thread.Timer {
-	s := c.slots.pop()
-	c.spare = append(c.spare, s)
-	timer := s.timer
-	if timer == nil {
-		c.stopped--
-	} else {
-		s.timer, timer.Owner = nil, nil
-	}
-	return timer
-}
-
 // advance jumps to the next timer, and reports false if none will ever ring.
 func (c *clock) advance() bool {
-	for len(c.slots.items) > 0 && c.slots.items[0].value.timer == nil {
-		c.take()
+	for len(c.instants.items) > 0 {
+		if in := c.instants.items[0].value; in.first == nil {
+			c.recycle(c.instants.pop())
+		} else if in.when == math.MaxInt64 {
+			break
+		} else {
+			c.now = max(c.now, in.when)
+			return true
+		}
 	}
-	if len(c.slots.items) == 0 || c.slots.items[0].key == math.MaxInt64 {
-		return false
-	}
-	c.now = max(c.now, c.slots.items[0].key)
-	return true
+	return false
 }

@@ -96,25 +96,52 @@ func (s *simulation) ready(a *actor) {
 	s.Preempt()
 }
 
-func (p *process) Suspend(t *thread.Thread, w thread.Wait) {
-	s, kind := p.sim, &p.home.Kind
+func (p *process) Suspend(_ *thread.Thread, w thread.Wait) {
+	s := p.sim
 	if s.over.Load() {
 		runtime.Goexit()
 	}
-	t.Notes().Leaving = w
 	s.depart()
 	if here := stack.Here(); here.Unencumbered() {
-		stack.Suspend(kind)
-	} else if here.PinnedInside(here.Root()) == stack.NotPinned {
-		stack.Escape(here.Root(), func() { stack.Suspend(kind) })
-	} else if w != 0 {
-		s.Escaped("waited while it was pinned")
-		s.arrive()
-		select {} // it cannot make way, so the watchdog abandons the run
+		s.makeWay(here, w)
+	} else {
+		s.makeWayEncumbered(here, w)
 	}
 	s.arrive()
 	if s.over.Load() {
 		runtime.Goexit()
+	}
+}
+
+// makeWay ends the step of the current thread, whose own host is here.
+func (s *simulation) makeWay(here *stack.Host, w thread.Wait) {
+	me := s.current
+	if s.endStep(me, w); s.current == me {
+		return
+	}
+	var to goruntime.G
+	if s.current != nil {
+		to = here.Relay(s.current.thread.Stack())
+	}
+	if to != 0 {
+		s.left = here
+		arch.Switch(to)
+	} else {
+		stack.Suspend(&me.process.home.Kind)
+	}
+	if s.left != nil {
+		s.left.Unmount()
+		s.left = nil
+	}
+}
+
+func (s *simulation) makeWayEncumbered(here *stack.Host, w thread.Wait) {
+	if here.PinnedInside(here.Root()) == stack.NotPinned {
+		stack.Escape(here.Root(), func() { s.makeWay(stack.Here(), w) })
+	} else if w != 0 {
+		s.Escaped("waited while it was pinned")
+		s.arrive()
+		select {} // it cannot make way, so the watchdog abandons the run
 	}
 }
 
@@ -140,7 +167,7 @@ func (s *simulation) depart() {
 	arch.StoreReleasePointer(&s.running, nil)
 	if s.hosted {
 		if how := goruntime.Current().LastWait(); how != "" {
-			s.fail(fmt.Errorf("%w: %v blocked in %s, some time before it got to%s", ErrNondeterministic, s.current, how, s.current.ownPlace()))
+			s.fail(fmt.Errorf("%w: %v blocked in %s, some time before it got to%s", ErrNondeterministic, s.current, how, s.current.place()))
 		}
 	}
 }

@@ -69,13 +69,12 @@ func (s *simulation) describe(r thread.Resource) string {
 	return address.ReplaceAllString(thread.Describe(r), "")
 }
 
-// place says where the suspended or finished a is, in a line for each frame.
-func (a *actor) place() string { return a.placeOf(a.thread.Stack().Callers()) }
-
-// ownPlace is place for the caller.
-func (a *actor) ownPlace() string { return a.placeOf(callers()) }
-
-func (a *actor) placeOf(pcs []uintptr) string {
+// place says where a is, in two lines for each frame.
+func (a *actor) place() string {
+	pcs := a.thread.Stack().Callers()
+	if a.thread == thread.Current() {
+		pcs = callers()
+	}
 	if text := place(pcs); text != "" {
 		return text
 	}

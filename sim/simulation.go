@@ -11,8 +11,8 @@ import (
 	"github.com/weft/weft/stack"
 )
 
-// A simulation is one run. A goroutine of its own, the driver, resumes its threads one
-// at a time as continuations. So the state needs no lock, but nobody else may touch
+// A simulation is one run. A goroutine of its own, the driver, resumes its threads as
+// continuations, one at a time. So the state needs no lock, but nobody else may touch
 // it: see inside. Run's caller is the watchdog.
 type simulation struct {
 	config      Config
@@ -26,13 +26,16 @@ type simulation struct {
 	journal     *journal // nil unless the run is, or is to be, replayed
 	log         []string
 
-	driver  *thread.Thread
-	hosted  bool // its threads run on the assembly engine
-	main    *actor
-	current *actor   // nil while the driver runs
-	actors  []*actor // those that have not ended, in no order
-	started int
-	steps   int
+	driver          *thread.Thread
+	hosted          bool // its threads run on the assembly engine
+	main            *actor
+	current         *actor   // nil between steps
+	actors          []*actor // those that have not ended, in no order
+	started         int
+	steps, lastStep int
+	mainEnded       bool
+	limit           error       // the one that was reached
+	left            *stack.Host // of the thread that has just switched to the current one
 	// preempting is set while the current thread yields against its will, and
 	// undisturbed while it must not be made to.
 	preempting, undisturbed bool
@@ -92,16 +95,15 @@ func (s *simulation) drive(main func()) Report {
 	})
 	s.main = s.actors[0]
 
-	if !s.runUntil(s.config.MaxSteps, s.main.thread.Ended, true) {
-		s.fail(s.stuck(fmt.Errorf("%w: %d steps; is it a livelock?", ErrLimit, s.steps)))
-	} else if !s.main.thread.Ended() {
+	s.lastStep = s.config.MaxSteps
+	switch s.runThreads(); {
+	case s.limit != nil:
+		s.fail(s.stuck(s.limit))
+	case !s.main.thread.Ended():
 		s.fail(s.stuck(fmt.Errorf("%w: every thread waits, and no timer is set", ErrDeadlock)))
-	} else if !returned {
+	case !returned:
 		s.fail(fmt.Errorf("%w: main called runtime.Goexit, as t.Fatal does", ErrFailed))
-	}
-	// Threads that are on their way out may finish, but time stands still.
-	s.runUntil(s.steps+s.config.MaxSteps/10, func() bool { return s.main.process.threads == 0 }, false)
-	if s.main.process.threads > 0 && s.failure.Load() == nil {
+	case s.main.process.threads > 0:
 		s.fail(s.stuck(fmt.Errorf("%w: main has returned", ErrLeak)))
 	}
 	report := Report{s.steps, s.elapsed(), uint64(s.fingerprint), s.log}
@@ -109,26 +111,73 @@ func (s *simulation) drive(main func()) Report {
 	return report
 }
 
-// runUntil runs threads until done, a failure, or all wait for good. It reports false
-// if it has stopped at the step limit instead.
-func (s *simulation) runUntil(limit int, done func() bool, timePasses bool) bool {
-	for !done() && s.failure.Load() == nil {
+// runThreads is the driver's loop. A thread that waits picks its successor itself, and
+// on the assembly engine switches straight to it, so the driver sees mostly endings.
+func (s *simulation) runThreads() {
+	for s.pick(); s.current != nil; {
+		s.current.thread.Stack().Resume()
+		if a := s.current; a != nil && a.thread.Ended() {
+			s.retire(a)
+			s.endStep(a, ending)
+		}
+	}
+}
+
+const ending = ^thread.Wait(0)
+
+// endStep notes that a is leaving to wait for w, and picks the next thread.
+func (s *simulation) endStep(a *actor, w thread.Wait) {
+	s.current = nil
+	if w == ending {
+		if a == s.main { // the rest may finish, if they are on their way out
+			s.mainEnded, s.lastStep = true, s.steps+s.config.MaxSteps/10
+		}
+	} else if w == 0 || !a.thread.Parked(w) {
+		s.picker.add(a, w == 0 && !s.preempting)
+	}
+	s.preempting = false
+	s.fingerprint.add(uint64(a.number)<<8 | uint64(w))
+	if s.journal != nil && !s.journal.agrees(s.steps, s.fingerprint) {
+		s.diverged(a)
+	}
+	s.vigils.afterStep()
+	s.pick()
+}
+
+func (s *simulation) diverged(a *actor) {
+	s.fail(fmt.Errorf("%w: a replay took another course by step %d, in which %v ran as far as%s\n"+
+		"Look for a goroutine, a range over a map, package time or rand, or state that outlives a run",
+		ErrNondeterministic, s.steps, a, a.place()))
+}
+
+// pick sets current to the thread that is to run next, unless the run is over.
+func (s *simulation) pick() {
+	for s.main.process.threads > 0 && s.failure.Load() == nil {
 		if s.clock.due() {
 			s.clock.ring()
 		}
 		switch a := s.picker.next(); {
-		case a != nil && a.process.crashed: // it stays as it is, until the teardown
-		case a != nil && s.steps >= limit:
-			return false
-		case a != nil:
-			s.step(a)
-			s.vigils.afterStep()
-		case s.vigils.poll():
-		case !timePasses || !s.advance():
-			return true
+		case a == nil:
+			if !s.vigils.poll() && (s.mainEnded || !s.advance()) {
+				return
+			}
+		case a.process.crashed: // it stays as it is, until the teardown
+		case s.steps < s.lastStep:
+			s.begin(a)
+			return
+		case !s.mainEnded:
+			s.limit = fmt.Errorf("%w: %d steps; is it a livelock?", ErrLimit, s.steps)
+			return
+		default:
+			return
 		}
 	}
-	return true
+}
+
+func (s *simulation) begin(a *actor) {
+	s.steps++
+	arch.StoreRelease(&s.progress, uint32(s.steps))
+	s.current = a
 }
 
 func (s *simulation) advance() bool {
@@ -138,38 +187,9 @@ func (s *simulation) advance() bool {
 	s.fingerprint.add(uint64(s.clock.now))
 	if most := s.config.MaxTime; most > 0 && s.elapsed() > most {
 		s.clock.now = origin + int64(most)
-		s.fail(s.stuck(fmt.Errorf("%w: %v of virtual time", ErrLimit, most)))
+		s.limit = fmt.Errorf("%w: %v of virtual time", ErrLimit, most)
 	}
-	return true
-}
-
-// step runs a until it waits, yields or ends.
-func (s *simulation) step(a *actor) {
-	s.steps++
-	s.resume(a)
-	t := a.thread
-	w := t.Notes().Leaving
-	switch {
-	case t.Ended():
-		w = 0xff
-		s.retire(a)
-	case w == 0 || !t.Parked(w):
-		s.picker.add(a, w == 0 && !s.preempting)
-	}
-	s.preempting = false
-	s.fingerprint.add(uint64(a.number)<<8 | uint64(w))
-	if s.journal != nil && !s.journal.agrees(s.steps, s.fingerprint) {
-		s.fail(fmt.Errorf("%w: a replay took another course by step %d, in which %v ran as far as%s\n"+
-			"Look for a goroutine, a range over a map, package time or rand, or state that outlives a run",
-			ErrNondeterministic, s.steps, a, a.place()))
-	}
-}
-
-func (s *simulation) resume(a *actor) {
-	arch.StoreRelease(&s.progress, s.progress+1)
-	s.current = a
-	a.thread.Stack().Resume()
-	s.current = nil
+	return s.limit == nil
 }
 
 func (s *simulation) retire(a *actor) {
@@ -191,7 +211,8 @@ func (s *simulation) tearDown() {
 	for len(s.actors) > 0 {
 		for _, a := range slices.Backward(s.oldestFirst()) {
 			a.thread.Unpublish()
-			s.resume(a)
+			s.begin(a)
+			a.thread.Stack().Resume()
 			if !a.thread.Ended() {
 				a.thread.Abandon()
 			}

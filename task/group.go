@@ -21,11 +21,14 @@ type group struct {
 	container thread.Container
 	factory   weft.Factory
 
+	// few is the list's first array. It also keeps what every thread reads, above, off
+	// the cache line of what every add writes, below.
+	few [12]*thread.Task
+
 	mu       shard.Mutex
 	sealed   bool // it takes no more
 	sweeping bool
 	tasks    []*thread.Task // in the order of their start
-	few      [12]*thread.Task
 }
 
 // prepare gives k an unstarted thread, on behalf of the caller, whose host is here.

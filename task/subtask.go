@@ -3,6 +3,7 @@ package task
 import (
 	"context"
 
+	"github.com/weft/weft/arch"
 	"github.com/weft/weft/internal/thread"
 	"github.com/weft/weft/stack"
 )
@@ -161,7 +162,7 @@ func (s *Scope) settle(m *member, t AnySubtask, err error) {
 	if s.stopped() || err != nil && s.Canceled() {
 		return
 	}
-	m.outcome.Store(outcomeOf(err))
+	arch.StoreReleasePointer(&m.outcome, outcomeOf(err))
 	switch {
 	case s.joiner != nil && err == nil:
 		s.consult(s.joiner.OnComplete, t, ErrCanceled)
