@@ -29,13 +29,17 @@ func init() {
 
 func simulateRequests(clients, requests int) {
 	const total = 20_000
-	seed := uint64(0)
-	measure.PerOp(total, func() {
-		for range total / (clients * requests) {
-			seed++
-			measure.Check(sim.Run(seed, func() { serveRequests(clients, requests) }))
-		}
+	// As sim.Test does it, but one run at a time, like the peer. The replays count as runs.
+	runs, config := 0, sim.Config{Seeds: 16 * max(total/16/(clients*requests), 1), Parallel: 1}
+	took := measure.Steady(func() {
+		runs = 0
+		_, err := config.Search(func() {
+			runs++
+			serveRequests(clients, requests)
+		})
+		measure.Check(err)
 	})
+	measure.Report(took/float64(runs*clients*requests), "ns/op")
 }
 
 func serveRequests(clients, requests int) {

@@ -71,19 +71,34 @@ func Run(seed uint64, main func()) error {
 
 // Run is the function [Run] with the settings c.
 func (c Config) Run(seed uint64, main func()) (Report, error) {
-	return newSimulation(c, seed, nil).run(main)
+	return c.once(main, func(d *watchdog) (Report, error) { return d.run(seed, nil, main) })
 }
 
 // Replay runs seed twice. If the second run does not repeat the first, it fails
 // with [ErrNondeterministic] and the place where they part.
 func (c Config) Replay(seed uint64, main func()) (Report, error) {
+	return c.once(main, func(d *watchdog) (Report, error) { return d.replay(seed, main) })
+}
+
+func (c Config) once(main func(), run func(*watchdog) (Report, error)) (Report, error) {
+	var (
+		report Report
+		err    error
+	)
+	if blocked := c.prepare(main).supervise(func(d *watchdog) { report, err = run(d) }); blocked != nil {
+		return Report{}, blocked
+	}
+	return report, err
+}
+
+func (d *watchdog) replay(seed uint64, main func()) (Report, error) {
 	steps := new(journal)
-	first, firstErr := newSimulation(c, seed, steps).run(main)
+	first, firstErr := d.run(seed, steps, main)
 	if errors.Is(firstErr, ErrNondeterministic) {
 		return first, firstErr
 	}
 	steps.replaying = true
-	second, err := newSimulation(c, seed, steps).run(main)
+	second, err := d.run(seed, steps, main)
 	same := second.Fingerprint == first.Fingerprint && (err == nil) == (firstErr == nil)
 	if !same && !errors.Is(err, ErrNondeterministic) {
 		err = &Failure{seed, fmt.Errorf("%w: a replay ended differently: first with %v, then with %v", ErrNondeterministic, firstErr, err)}
@@ -91,7 +106,14 @@ func (c Config) Replay(seed uint64, main func()) (Report, error) {
 	return second, err
 }
 
-func (c Config) withDefaults() Config {
+// prepare panics at misuse, and fills in the defaults.
+func (c Config) prepare(main func()) Config {
+	if main == nil {
+		panic("sim: nil main")
+	}
+	if Active() {
+		panic("sim: a simulation was started inside another")
+	}
 	if c.MaxSteps < 0 || c.MaxTime < 0 || c.Seeds < 0 || c.Parallel < 0 || c.Strategy > Priority {
 		panic(fmt.Sprintf("sim: a negative setting or an unknown strategy in %+v", c))
 	}

@@ -11,9 +11,9 @@ import (
 	"github.com/weft/weft/stack"
 )
 
-// A simulation is one run. A goroutine of its own, the driver, resumes its threads as
+// A simulation is one run. A goroutine, the driver, resumes its threads as
 // continuations, one at a time. So the state needs no lock, but nobody else may touch
-// it: see inside. Run's caller is the watchdog.
+// it: see inside.
 type simulation struct {
 	config      Config
 	seed        uint64
@@ -48,32 +48,12 @@ type simulation struct {
 }
 
 func newSimulation(c Config, seed uint64, j *journal) *simulation {
-	s := &simulation{config: c.withDefaults(), seed: seed, journal: j}
+	s := &simulation{config: c, seed: seed, journal: j}
 	root := chance(seed)
 	s.chance, s.picker = chance(root.next()), newPicker(c.Strategy, chance(root.next()))
 	s.clock.sim, s.clock.now = s, origin
 	s.net.link = defaultLink
 	return s
-}
-
-func (s *simulation) run(main func()) (Report, error) {
-	checkStart(main)
-	reports := make(chan Report, 1)
-	go func() { reports <- s.drive(main) }()
-	report := s.watch(reports)
-	if f := s.failure.Load(); f != nil {
-		return report, f
-	}
-	return report, nil
-}
-
-func checkStart(main func()) {
-	if main == nil {
-		panic("sim: nil main")
-	}
-	if Active() {
-		panic("sim: a simulation was started inside another")
-	}
 }
 
 // fail records the first failure. The driver stops after the step in progress.

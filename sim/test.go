@@ -65,65 +65,93 @@ func (c Config) Test(t TB, main func()) {
 // Search is Test without a test: it returns the report and the [*Failure] of the
 // lowest seed that fails, or a nil error.
 func (c Config) Search(main func()) (Report, error) {
-	return c.search(main, func() bool { return false })
+	return c.search(main, never)
 }
 
+// A search hands out seeds, and keeps the best failure.
+type search struct {
+	next atomic.Uint64
+	stop atomic.Bool
+
+	mu      sync.Mutex
+	report  Report
+	failure *Failure
+}
+
+func (s *search) note(r Report, f *Failure) {
+	s.stop.Store(true)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.failure == nil || f.outranks(s.failure) {
+		s.report, s.failure = r, f
+	}
+}
+
+func (s *search) work(d *watchdog, main func(), testFailed func() bool) {
+	for !s.stop.Load() {
+		var (
+			report Report
+			err    error
+		)
+		seed := s.next.Add(1)
+		if seed > uint64(d.config.Seeds) {
+			return
+		} else if seed%replayEvery == 1 {
+			report, err = d.replay(seed, main)
+		} else {
+			report, err = d.run(seed, nil, main)
+		}
+		if err != nil {
+			s.note(report, err.(*Failure))
+		} else if testFailed() {
+			s.note(report, &Failure{seed, errReportedToTest})
+		}
+	}
+}
+
+// search stops early if testFailed becomes true.
 func (c Config) search(main func(), testFailed func() bool) (Report, error) {
-	c = c.withDefaults()
-	checkStart(main) // so that misuse panics on the caller
+	c = c.prepare(main)
+	if testFailed() {
+		testFailed = never
+	}
 	var (
-		next    atomic.Uint64
-		stop    atomic.Bool
+		s       search
 		workers sync.WaitGroup
-		mu      sync.Mutex
-		lowest  uint64
-		report  Report
-		failure error
 	)
-	failedBefore := testFailed()
 	for range min(cmp.Or(c.Parallel, runtime.GOMAXPROCS(0)), c.Seeds) {
 		workers.Go(func() {
-			for !stop.Load() {
-				seed, run := next.Add(1), c.Run
-				if seed > uint64(c.Seeds) {
-					return
-				} else if seed%replayEvery == 1 {
-					run = c.Replay
-				}
-				r, err := run(seed, main)
-				if err == nil && !failedBefore && testFailed() {
-					err = &Failure{seed, fmt.Errorf("%w: %w", ErrFailed, errReportedToTest)}
-				}
-				if err != nil {
-					stop.Store(true)
-					mu.Lock()
-					if failure == nil || outranks(err, seed, failure, lowest) {
-						lowest, report, failure = seed, r, err
-					}
-					mu.Unlock()
-				}
+			if blocked := c.supervise(func(d *watchdog) { s.work(d, main, testFailed) }); blocked != nil {
+				s.note(Report{}, blocked)
 			}
 		})
 	}
 	workers.Wait()
-	if failure == nil || errors.Is(failure, ErrNondeterministic) || testFailed() != failedBefore {
+	s.mu.Lock()
+	report, failure := s.report, s.failure
+	s.mu.Unlock()
+	if failure == nil {
+		return Report{}, nil
+	} else if errors.Is(failure, ErrNondeterministic) || testFailed() {
 		return report, failure
 	}
 	// A command that does not replay the failure would waste somebody's day.
-	if again, err := c.Replay(lowest, main); err == nil || again.Fingerprint != report.Fingerprint {
-		failure = &Failure{lowest, fmt.Errorf("%w\nand it is %w: a replay gave %v", errors.Unwrap(failure), ErrNondeterministic, err)}
+	if again, err := c.Replay(failure.Seed, main); err == nil || again.Fingerprint != report.Fingerprint {
+		failure = &Failure{failure.Seed, fmt.Errorf("%w\nand it is %w: a replay gave %v", failure.Err, ErrNondeterministic, err)}
 	}
 	return report, failure
 }
 
-var errReportedToTest = errors.New("the test failed during this run or one beside it; sim.Failf would tell which")
+func never() bool { return false }
+
+var errReportedToTest = fmt.Errorf("%w: the test failed during this run or one beside it; sim.Failf would tell which", ErrFailed)
 
 // outranks prefers a failure that is certainly its seed's, and then the lower seed.
-func outranks(err error, seed uint64, other error, otherSeed uint64) bool {
-	if vague, otherVague := errors.Is(err, errReportedToTest), errors.Is(other, errReportedToTest); vague != otherVague {
+func (f *Failure) outranks(other *Failure) bool {
+	if vague, otherVague := f.Err == errReportedToTest, other.Err == errReportedToTest; vague != otherVague {
 		return otherVague
 	}
-	return seed < otherSeed
+	return f.Seed < other.Seed
 }
 
 func logOf(r Report) string {

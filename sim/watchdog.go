@@ -20,26 +20,56 @@ const (
 	lockPatience = time.Second
 )
 
-// watch waits for the driver's report. If a thread is blocked in Go, and the driver
-// with it, it fails the run and leaves them behind. Should the thread ever go on, the
-// driver tears the run down.
-func (s *simulation) watch(reports <-chan Report) Report {
+// A watchdog watches over a driver, which does one run after another.
+type watchdog struct {
+	config     Config
+	simulation atomic.Pointer[simulation]
+}
+
+// supervise calls drive on a goroutine of its own, and waits for it. If a simulated
+// thread blocks in Go, and that goroutine with it, supervise leaves them behind and
+// returns the run's failure. Should the thread ever go on, so does drive.
+func (c Config) supervise(drive func(*watchdog)) *Failure {
+	d, done := &watchdog{config: c}, make(chan struct{})
+	go func() {
+		drive(d)
+		close(done)
+	}()
+	return d.watch(done)
+}
+
+func (d *watchdog) run(seed uint64, j *journal, main func()) (Report, error) {
+	s := newSimulation(d.config, seed, j)
+	d.simulation.Store(s)
+	report := s.drive(main)
+	if f := s.failure.Load(); f != nil {
+		return report, f
+	}
+	return report, nil
+}
+
+func (d *watchdog) watch(done <-chan struct{}) *Failure {
 	var (
 		interval     = firstLook
 		timer        = time.NewTimer(interval)
+		last         *simulation
 		lastProgress uint32
 		blockedSince time.Time
 	)
 	defer timer.Stop()
 	for ; ; timer.Reset(interval) {
 		select {
-		case r := <-reports:
-			return r
+		case <-done:
+			return nil
 		case <-timer.C:
 		}
+		s := d.simulation.Load()
+		if s == nil {
+			continue
+		}
 		progress, g := atomic.LoadUint32(&s.progress), s.running.Load()
-		if progress != lastProgress || g == nil {
-			lastProgress, interval, blockedSince = progress, firstLook, time.Time{}
+		if s != last || progress != lastProgress || g == nil {
+			last, lastProgress, interval, blockedSince = s, progress, firstLook, time.Time{}
 			continue
 		}
 		interval = min(2*interval, longestLook) // a look stops the world
@@ -53,7 +83,7 @@ func (s *simulation) watch(reports <-chan Report) Report {
 		}
 		if time.Since(blockedSince) >= patience {
 			s.failure.CompareAndSwap(nil, &Failure{s.seed, fmt.Errorf("%w: a thread is blocked in Go (%s), where the simulation cannot switch:\n%s", ErrNondeterministic, state, trace)})
-			return Report{}
+			return s.failure.Load()
 		}
 	}
 }
