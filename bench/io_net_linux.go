@@ -7,7 +7,10 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"sync"
+	"time"
 
+	"github.com/weft/weft"
 	"github.com/weft/weft/bench/load"
 	"github.com/weft/weft/bench/measure"
 	"github.com/weft/weft/park"
@@ -47,6 +50,12 @@ func init() {
 	register(workload{
 		name: "io/echo-goroutines-64", about: "TCP echo by plain goroutines on wnet's sockets", env: oneCPU,
 		sides: versus(func() { echoOnGoroutines(wnet.Listen, plain) }, func() { echoOnGoroutines(net.Listen, plain) }),
+	}, workload{
+		name: "io/echo-sparse", about: "TCP echo on one connection, with a pause of 2 ms after each",
+		sides: echoSides(load.Job{Connections: 1, Size: 64, Pause: 2 * time.Millisecond}),
+	}, workload{
+		name: "io/dial", about: "8 threads each connect to a listener in this process, and close",
+		sides: versus(func() { dials(wnet.Dial, func(fn func()) { weft.Go(fn) }) }, func() { dials(net.Dial, goroutine) }),
 	}, workload{
 		name: "io/connect-echo-close", about: "a new TCP connection for each echo, 64 at a time", env: oneCPU,
 		sides: echoSides(load.Job{Connections: 64, Size: 64, Churn: true, Pinned: true}),
@@ -145,6 +154,34 @@ func echoBuffered(c net.Conn, size int) {
 		}
 		c.Write(buffer[:n])
 	}
+}
+
+func dials(dial func(network, address string) (net.Conn, error), start func(func())) {
+	const dialers, each = 8, 100
+	l, _ := listenFor(load.Job{}, net.Listen)
+	go func() {
+		for {
+			c, err := l.Accept()
+			measure.Check(err)
+			c.Close()
+		}
+	}()
+	measure.PerOp(dialers*each, func() {
+		var done sync.WaitGroup
+		done.Add(dialers)
+		for range dialers {
+			start(func() {
+				defer done.Done()
+				for range each {
+					c, err := dial("tcp", l.Addr().String())
+					measure.Check(err)
+					c.(wnet.TCPStream).SetLinger(0) // leave no port in TIME_WAIT
+					c.Close()
+				}
+			})
+		}
+		done.Wait()
+	})
 }
 
 var hello = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "hello\n") })

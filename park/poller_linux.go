@@ -78,12 +78,13 @@ func (p *Poller) buildPorch() (err error) {
 }
 
 // Poll gives w the threads that can go on, without waiting. Anyone may call it.
-func (p *Poller) Poll(w Waker) { p.collect(0, w) }
-
-func (p *Poller) collect(patience time.Duration, w Waker) {
-	if !p.collecting.TryLock() {
-		return
+func (p *Poller) Poll(w Waker) {
+	if p.collecting.TryLock() {
+		p.collectAndUnlock(0, w)
 	}
+}
+
+func (p *Poller) collectAndUnlock(patience time.Duration, w Waker) {
 	if p.ring != nil && p.ring.collect(w) {
 		patience = 0
 	}
@@ -106,7 +107,8 @@ func (p *Poller) attend(attended bool) {
 func (p *Poller) Linger(d time.Duration, w Waker) {
 	if p.state.CompareAndSwap(awake, lingering) {
 		p.attend(false)
-		p.collect(d, w)
+		p.collecting.Lock()
+		p.collectAndUnlock(d, w)
 		p.attend(true)
 	}
 	p.state.Store(awake)
@@ -123,7 +125,8 @@ func (p *Poller) Sleep(w Waker) {
 	p.sleepOnPorch()
 	p.attend(true)
 	p.state.Store(awake)
-	p.Poll(w)
+	p.collecting.Lock()
+	p.collectAndUnlock(0, w)
 }
 
 func (p *Poller) sleepOnPorch() {

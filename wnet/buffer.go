@@ -66,7 +66,9 @@ func ReadPooled(c net.Conn, b *Buffer) error {
 // readStep does the work, so that the frame of an idle ReadPooled is small. See
 // park.FD.ReadStep.
 func readStep(c net.Conn, b *Buffer, resumed bool) (thread.Wait, error) {
-	b.Release()
+	if !resumed {
+		b.Release()
+	}
 	if own, ok := c.(interface {
 		readStep(*Buffer, bool) (thread.Wait, error)
 	}); ok {

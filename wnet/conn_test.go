@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -393,6 +394,7 @@ func TestPooledReadHoldsNothingWhileItWaits(t *testing.T) {
 		if buffer.Bytes() != nil {
 			t.Error("it has a buffer")
 		}
+		b.SetDeadline(time.Time{}) // orders that look before the reader's next step
 		send(t, a, text)
 		if j.Wait(t); string(buffer.Bytes()) != text {
 			t.Errorf("got %q, want %q", buffer.Bytes(), text)
@@ -435,6 +437,22 @@ func TestTLS(t *testing.T) {
 		weft.Go(func() { c.Write(flood) })
 		expect(t, c, string(flood))
 	}).Wait(t)
+}
+
+func TestUnderNetHTTP(t *testing.T) {
+	l := listen(t, "tcp")
+	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.Write(flood) })}
+	go server.Serve(l)
+	defer server.Close()
+	client := &http.Client{Transport: &http.Transport{DialContext: wnet.DialContext}}
+	defer client.CloseIdleConnections()
+	for range 3 {
+		response := must(client.Get("http://" + l.Addr().String()))
+		if !bytes.Equal(must(io.ReadAll(response.Body)), flood) {
+			t.Error("wrong body")
+		}
+		response.Body.Close()
+	}
 }
 
 func TestDatagrams(t *testing.T) {
@@ -490,18 +508,31 @@ func TestIPv6(t *testing.T) {
 	}
 }
 
+func checkOptions(t *testing.T, c net.Conn) {
+	must(c.(syscall.Conn).SyscallConn()).Control(func(fd uintptr) {
+		if must(syscall.GetsockoptInt(int(fd), syscall.IPPROTO_TCP, syscall.TCP_NODELAY)) == 0 ||
+			must(syscall.GetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_KEEPALIVE)) == 0 {
+			t.Error("a connection lacks net's options")
+		}
+	})
+}
+
 func TestAddressesAndOptions(t *testing.T) {
 	l := listen(t, "tcp")
 	a, b := connect(t, l)
 	if a.LocalAddr().String() != b.RemoteAddr().(*net.TCPAddr).String() || b.LocalAddr().String() != l.Addr().String() {
 		t.Errorf("%v-%v is seen as %v-%v", a.LocalAddr(), a.RemoteAddr(), b.RemoteAddr(), b.LocalAddr())
 	}
-	must(b.(syscall.Conn).SyscallConn()).Control(func(fd uintptr) {
-		if must(syscall.GetsockoptInt(int(fd), syscall.IPPROTO_TCP, syscall.TCP_NODELAY)) == 0 ||
-			must(syscall.GetsockoptInt(int(fd), syscall.SOL_SOCKET, syscall.SO_KEEPALIVE)) == 0 {
-			t.Error("an accepted connection lacks net's options")
-		}
-	})
+	checkOptions(t, a)
+	checkOptions(t, b)
+	accepting := iokit.Virtual(func() {
+		c := must(l.Accept())
+		checkOptions(t, c)
+		c.Close()
+	}).Parked(t)
+	defer must(wnet.Dial("tcp", l.Addr().String())).Close()
+	accepting.Wait(t)
+
 	_, err := wnet.Listen("tcp", l.Addr().String())
 	is(t, err, syscall.EADDRINUSE)
 
@@ -550,11 +581,13 @@ func TestDialFailures(t *testing.T) {
 
 func TestAdoption(t *testing.T) {
 	iokit.NoLeaks(t)
-	l := must(wnet.AdoptListener(must(net.Listen("tcp", "127.0.0.1:0"))))
-	defer l.Close()
+	l := must(net.Listen("tcp", "127.0.0.1:0"))
 	original := must(net.Dial("tcp", l.Addr().String()))
+	l = must(wnet.AdoptListener(l))
+	defer l.Close()
 	b := must(l.Accept())
 	defer b.Close()
+	checkOptions(t, b)
 	send(t, b, "early")
 	a := must(wnet.Adopt(original))
 	defer a.Close()

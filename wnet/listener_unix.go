@@ -17,6 +17,7 @@ const defaultKeepAlive = 15 * time.Second
 type listener struct {
 	s         socket
 	keepAlive time.Duration
+	inherits  bool // no connection is queued from before its options were set
 	lastLocal atomic.Pointer[net.TCPAddr]
 	path      atomic.Pointer[string] // of a Unix socket that Close is to remove
 }
@@ -24,10 +25,13 @@ type listener struct {
 func (l *listener) Accept() (net.Conn, error) {
 	var fd int
 	var peer syscall.Sockaddr
+	var inherited bool
 	err := l.s.fd.Call(park.Reading, func(listening int) (err error) {
 		for {
 			// A connection that was reset while it queued is no fault of the listener's.
 			if fd, peer, err = accept(listening); err != syscall.ECONNABORTED {
+				l.inherits = l.inherits || inheritsOptions && err == syscall.EAGAIN
+				inherited = l.inherits
 				return err
 			}
 		}
@@ -42,7 +46,7 @@ func (l *listener) Accept() (net.Conn, error) {
 		if bound.IP.IsUnspecified() {
 			s.local = l.localAddress(fd)
 		}
-		if !inheritsOptions {
+		if !inherited {
 			l.setTCPOptions(fd)
 		}
 	}

@@ -205,7 +205,11 @@ func (s *Server) Close() {
 	}
 	s.mu.Unlock()
 	for _, n := range sessions {
-		n.conn.Close()
+		if wrapper, ok := n.conn.(interface{ NetConn() net.Conn }); ok {
+			wrapper.NetConn().Close() // TLS's own Close can wait for seconds
+		} else {
+			n.conn.Close()
+		}
 		n.thread.Interrupt()
 	}
 }

@@ -23,8 +23,8 @@ import (
 // A File is an open file. Its methods are those of [os.File], with the same errors.
 // It must be closed.
 type File struct {
-	name string
-	backend
+	name    string
+	backend backend
 }
 
 // A backend is one way to wait: see blocking, disk and pipe.
@@ -101,6 +101,45 @@ func adoptOrClose(f *os.File) (*File, error) {
 
 // Name returns the name that the file was opened with.
 func (f *File) Name() string { return f.name }
+
+// Read is [os.File.Read].
+func (f *File) Read(p []byte) (int, error) { return f.backend.Read(p) }
+
+// ReadAt is [os.File.ReadAt].
+func (f *File) ReadAt(p []byte, offset int64) (int, error) { return f.backend.ReadAt(p, offset) }
+
+// Write is [os.File.Write].
+func (f *File) Write(p []byte) (int, error) { return f.backend.Write(p) }
+
+// WriteAt is [os.File.WriteAt].
+func (f *File) WriteAt(p []byte, offset int64) (int, error) { return f.backend.WriteAt(p, offset) }
+
+// Seek is [os.File.Seek].
+func (f *File) Seek(offset int64, whence int) (int64, error) { return f.backend.Seek(offset, whence) }
+
+// Sync is [os.File.Sync].
+func (f *File) Sync() error { return f.backend.Sync() }
+
+// Stat is [os.File.Stat].
+func (f *File) Stat() (fs.FileInfo, error) { return f.backend.Stat() }
+
+// Truncate is [os.File.Truncate].
+func (f *File) Truncate(size int64) error { return f.backend.Truncate(size) }
+
+// SetDeadline is [os.File.SetDeadline].
+func (f *File) SetDeadline(t time.Time) error { return f.backend.SetDeadline(t) }
+
+// SetReadDeadline is [os.File.SetReadDeadline].
+func (f *File) SetReadDeadline(t time.Time) error { return f.backend.SetReadDeadline(t) }
+
+// SetWriteDeadline is [os.File.SetWriteDeadline].
+func (f *File) SetWriteDeadline(t time.Time) error { return f.backend.SetWriteDeadline(t) }
+
+// SyscallConn is [os.File.SyscallConn].
+func (f *File) SyscallConn() (syscall.RawConn, error) { return f.backend.SyscallConn() }
+
+// Close is [os.File.Close].
+func (f *File) Close() error { return f.backend.Close() }
 
 // WriteString is [os.File.WriteString].
 func (f *File) WriteString(s string) (int, error) { return f.Write([]byte(s)) }

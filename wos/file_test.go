@@ -159,7 +159,7 @@ func TestPipe(t *testing.T) {
 		r.SetDeadline(time.Now())
 		j.Wait(t)
 		r.SetDeadline(time.Time{})
-		start(func() {
+		writer := start(func() {
 			must(w.Write(flood))
 			w.Close()
 		}).Parked(t)
@@ -168,6 +168,7 @@ func TestPipe(t *testing.T) {
 				t.Error("wrong bytes")
 			}
 		}).Wait(t)
+		writer.Wait(t)
 
 		r, w = pipe(t)
 		j = read(os.ErrClosed)

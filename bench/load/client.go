@@ -156,6 +156,10 @@ func (c *client) run(d time.Duration) []time.Duration {
 			if event.Events&unix.EPOLLIN != 0 && c.receive(p, buffer) {
 				now := time.Now()
 				times = append(times, now.Sub(p.began))
+				if c.Pause > 0 {
+					time.Sleep(c.Pause)
+					now = time.Now()
+				}
 				p.sent, p.received, p.began = 0, 0, now
 				if c.Churn {
 					unix.Close(p.fd)

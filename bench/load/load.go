@@ -26,12 +26,13 @@ const jobVariable = "WEFT_BENCH_LOAD"
 type Job struct {
 	Port        int
 	Connections int
-	Size        int  // of a message to be echoed
-	HTTP        bool // send GET requests instead
-	Churn       bool // make a new connection for each request
-	Idle        bool // send one message on each connection, and keep it open
-	TLS         bool // with Idle
-	Pinned      bool // the client has one CPU and the server another
+	Size        int           // of a message to be echoed
+	HTTP        bool          // send GET requests instead
+	Pause       time.Duration // after each reply
+	Churn       bool          // make a new connection for each request
+	Idle        bool          // send one message on each connection, and keep it open
+	TLS         bool          // with Idle
+	Pinned      bool          // the client has one CPU and the server another
 	ClientCPU   int
 }
 
