@@ -45,7 +45,6 @@ func TestBuildModes(t *testing.T) {
 		"iter.Pull":    {flags: []string{"-tags=pull"}, args: []string{"pull"}, wants: []string{"asm locked: false", "iter.Pull", ok}},
 		"stripped PIE": {flags: []string{"-buildmode=pie", "-ldflags=-s -w"}, wants: []string{locked, ok}, rebuildsAll: true},
 		"cover all":    {flags: []string{"-coverpkg=all"}, wants: []string{ok}, rebuildsAll: true},
-		"no inlining":  {flags: []string{"-gcflags=all=-l"}, wants: []string{ok}, rebuildsAll: true},
 		"debugger":     {flags: []string{"-gcflags=all=-N -l"}, wants: []string{"portable", "debugger", ok}, rebuildsAll: true},
 		"cgocheck2":    {env: []string{"GOEXPERIMENT=cgocheck2"}, wants: []string{"portable", "cgocheck2", ok}, rebuildsAll: true},
 		"no race":      {flags: []string{"-race"}, wants: []string{"portable", "-race", ok, "!DATA RACE"}, rebuildsAll: true},

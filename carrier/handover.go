@@ -123,7 +123,7 @@ func (l *lane) depose(c *carrier) bool {
 	habitOf(t).noteHandOver(l.armedOn.Load() < 0)
 	if event.Observed(event.HandOver) {
 		// On a goroutine of its own: an observer must not hold up the lane.
-		go event.Emit(event.Event{Kind: event.HandOver, Thread: t.ID(), Name: t.Name(), Carrier: l.name, Reason: reason})
+		go event.Emit(event.Event{Kind: event.HandOver, Thread: t.ID(), Name: t.Name(), Carrier: l.name, Reason: reason, Entry: t.Entry()})
 	}
 	return true
 }
