@@ -41,9 +41,9 @@ func (p *process) start(fn func()) *thread.Thread {
 type actor struct {
 	thread  *thread.Thread
 	process *process
-	number  int // in the order of starts. Unlike an ID, it follows from the seed
-	index   int // in the simulation's list
-	rank    int64
+	number  int   // in the order of starts. Unlike an ID, it follows from the seed
+	index   int   // in the simulation's list
+	rank    int64 // 0 unless the strategy is Priority
 	entry   uintptr
 }
 
@@ -74,6 +74,7 @@ func (p *process) Start(t *thread.Thread, _ *stack.Host) error {
 	if x.Driven = unsafe.Pointer(a); x.OnPanic == nil {
 		x.OnPanic = panicked
 	}
+	x.Calm = s.picker.calm()
 	s.ready(a)
 	return nil
 }
@@ -93,7 +94,11 @@ func (p *process) Ready(t *thread.Thread) error {
 func (s *simulation) ready(a *actor) {
 	s.fingerprint.add(uint64(a.number))
 	s.picker.add(a, false)
-	s.Preempt()
+	if me := s.current; me != nil && a.rank < me.rank && s.preemptible() {
+		s.preempt()
+	} else {
+		s.interleave()
+	}
 }
 
 func (p *process) Suspend(_ *thread.Thread, w thread.Wait) {

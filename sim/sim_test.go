@@ -154,7 +154,7 @@ func TestSeedsKeepTheirMeaning(t *testing.T) {
 		})
 		orders = append(orders, order)
 	}
-	if got, want := strings.Join(orders, " "), "acbcab acbcab bbacca bccaab acbcab cbaabc"; got != want {
+	if got, want := strings.Join(orders, " "), "abcbac ababcc cacbab cbbaac acbcab cbaabc"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -223,10 +223,29 @@ func (s *simulation) Escaped(what string) {
 	s.fail(fmt.Errorf("%w: %v %s%s", ErrNondeterministic, s.current, what, callersPlace()))
 }
 
-func (s *simulation) Preempt() {
-	if a := s.current; a != nil && !s.undisturbed && !s.over.Load() && !a.thread.Ended() && s.picker.preempts(a) {
-		s.preempting = true
-		a.thread.Yield()
-		s.preempting = false
+// interleave is a point at which the current thread, if any, may be preempted.
+func (s *simulation) interleave() {
+	if s.current != nil {
+		s.current.thread.Interleave()
 	}
+}
+
+func (s *simulation) Preempt() {
+	if s.current == nil { // an alarm is ringing on the stack of a thread that has left
+		return
+	}
+	s.current.thread.Extras().Calm = s.picker.calm()
+	if s.preemptible() && s.picker.preempts(s.current) {
+		s.preempt()
+	}
+}
+
+func (s *simulation) preemptible() bool {
+	return !s.undisturbed && !s.over.Load() && !s.current.thread.Ended()
+}
+
+func (s *simulation) preempt() {
+	s.preempting = true
+	s.current.thread.Yield()
+	s.preempting = false
 }

@@ -31,7 +31,7 @@ func (k *socket) enter() error {
 	if !k.sim.inside("used a simulated socket") {
 		return net.ErrClosed
 	}
-	k.sim.Preempt()
+	k.sim.interleave()
 	if k.gone() {
 		return net.ErrClosed
 	}
@@ -132,7 +132,7 @@ func (s *simulation) endpointFor(network, address string) (*process, endpoint, e
 	if !s.inside("opened a simulated socket") {
 		return nil, endpoint{}, net.ErrClosed
 	}
-	s.Preempt()
+	s.interleave()
 	p := s.current.process
 	e, err := p.node.resolve(network, address)
 	return p, e, err

@@ -21,7 +21,9 @@ type picker interface {
 	add(a *actor, yielded bool)
 	// next returns nil if no thread is ready.
 	next() *actor
-	// preempts reports whether the running thread is to give way.
+	// calm draws how many chances to preempt a thread are to pass before one is taken.
+	calm() int32
+	// preempts takes one, and reports whether the running thread is to give way.
 	preempts(running *actor) bool
 }
 
@@ -29,12 +31,12 @@ func newPicker(s Strategy, c chance) picker {
 	if coin := c.below(2); s == Random || s == Mixed && coin == 0 {
 		return &randomPicker{chance: c, patience: 2 << c.below(5)}
 	}
-	return &priorityPicker{chance: c, patience: 4 << c.below(9)}
+	return &priorityPicker{chance: c, patience: 2 << c.below(8)}
 }
 
 type randomPicker struct {
 	chance   chance
-	patience uint64 // the mean number of chances to preempt for each that is taken
+	patience uint64 // the mean calm
 	ready    []*actor
 }
 
@@ -52,15 +54,15 @@ func (p *randomPicker) next() *actor {
 	return a
 }
 
-func (p *randomPicker) preempts(*actor) bool {
-	return len(p.ready) > 0 && p.chance.below(p.patience) == 0
-}
+func (p *randomPicker) calm() int32 { return int32(p.chance.below(2 * p.patience)) }
+
+func (p *randomPicker) preempts(*actor) bool { return len(p.ready) > 0 }
 
 // A priorityPicker runs the least rank first. Ranks begin negative, and each demotion
 // gives a greater positive one.
 type priorityPicker struct {
 	chance    chance
-	patience  uint64 // the mean number of choices between demotions
+	patience  uint64 // the mean calm
 	demotions int64
 	ready     heap[*actor]
 }
@@ -69,15 +71,15 @@ func (p *priorityPicker) add(a *actor, yielded bool) {
 	if a.rank == 0 {
 		a.rank = -1 - int64(p.chance.next()>>2)
 	}
-	p.maybeDemote(a, yielded) // or a thread that polls would starve the one that it waits for
+	if yielded { // or a thread that polls would starve the one that it waits for
+		p.demote(a)
+	}
 	p.ready.push(a.rank, a)
 }
 
-func (p *priorityPicker) maybeDemote(a *actor, certainly bool) {
-	if certainly || p.chance.below(p.patience) == 0 {
-		p.demotions++
-		a.rank = p.demotions
-	}
+func (p *priorityPicker) demote(a *actor) {
+	p.demotions++
+	a.rank = p.demotions
 }
 
 func (p *priorityPicker) next() *actor {
@@ -87,10 +89,9 @@ func (p *priorityPicker) next() *actor {
 	return p.ready.pop()
 }
 
+func (p *priorityPicker) calm() int32 { return int32(p.chance.below(2 * p.patience)) }
+
 func (p *priorityPicker) preempts(running *actor) bool {
-	if len(p.ready.items) == 0 {
-		return false
-	}
-	p.maybeDemote(running, false)
-	return p.ready.items[0].key < running.rank
+	p.demote(running)
+	return len(p.ready.items) > 0
 }

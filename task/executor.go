@@ -48,10 +48,10 @@ func (e *Executor) start(m *member) error {
 		return errShutDown
 	case !e.group.prepare(&m.task, stack.Here()):
 		return errDeclined
-	case !e.group.add(&m.task):
-		return errShutDown
 	}
-	if err := m.task.Thread.Start(stack.Here()); err != nil {
+	if err := e.group.start(&m.task); err == errSealed {
+		return errShutDown
+	} else if err != nil {
 		return refusal(err)
 	}
 	return nil

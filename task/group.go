@@ -1,10 +1,12 @@
 package task
 
 import (
+	"errors"
 	"runtime"
 	"slices"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/carrier"
 	"github.com/weft/weft/internal/homes"
 	"github.com/weft/weft/internal/shard"
 	"github.com/weft/weft/internal/thread"
@@ -16,18 +18,19 @@ import (
 //
 // A thread that ends touches nothing shared: there is no count of those left. Whoever
 // waits for them all joins the newest, which is nearly always the last to end, and
-// whoever adds one drops those that have ended.
+// whoever starts one drops those that have ended.
 type group struct {
 	container thread.Container
 	factory   weft.Factory
 
 	// few is the list's first array. It also keeps what every thread reads, above, off
-	// the cache line of what every add writes, below.
+	// the cache line of what every start writes, below.
 	few [12]*thread.Task
 
 	mu       shard.Mutex
 	sealed   bool // it takes no more
 	sweeping bool
+	starts   uint16
 	tasks    []*thread.Task // in the order of their start
 }
 
@@ -47,22 +50,42 @@ func (g *group) prepare(k *thread.Task, here *stack.Host) bool {
 	return true
 }
 
-// add reports false if g is sealed. Otherwise the caller must start k at once.
-func (g *group) add(k *thread.Task) bool {
+// backlog is how far ahead of its threads whoever starts them may get, before it gives
+// way. They then run while they are still in the cache, and never pile up for the collector.
+const backlog = 128
+
+var errSealed = errors.New("sealed")
+
+// start starts k's thread. It returns errSealed, or the scheduler's refusal.
+func (g *group) start(k *thread.Task) error {
 	g.mu.Lock()
 	if g.sealed {
 		g.mu.Unlock()
-		return false
+		return errSealed
 	}
 	if len(g.tasks) == cap(g.tasks) {
 		g.makeRoom()
 	}
 	g.tasks = append(g.tasks, k)
+	g.starts++
+	ahead := g.starts%backlog == 0 && len(g.tasks) >= backlog && !g.tasks[len(g.tasks)-backlog].Thread.Stack().Started()
 	g.mu.Unlock()
-	return true
+	err := k.Thread.Start(stack.Here())
+	if ahead {
+		giveWay(k.Thread.Home())
+	}
+	return err
 }
 
-// makeRoom leaves at least half the list free, so an add costs constant time.
+// giveWay yields if the caller shares a carrier pool with the threads of home. Under
+// any other scheduler a thread may count on not being switched.
+func giveWay(home *thread.Home) {
+	if _, pool := home.Driver.(*carrier.Pool); pool && thread.Current().Home() == home {
+		thread.Yield()
+	}
+}
+
+// makeRoom leaves at least half the list free, so a start costs constant time.
 func (g *group) makeRoom() {
 	if g.tasks == nil {
 		g.tasks = g.few[:0]

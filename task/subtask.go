@@ -134,11 +134,8 @@ func (s *Scope) fork(m *member, t AnySubtask) {
 
 // start reports whether the subtask's thread has started.
 func (s *Scope) start(m *member, t AnySubtask) bool {
-	if !s.group.add(&m.task) {
-		return false
-	}
-	err := m.task.Thread.Start(stack.Here())
-	if err != nil {
+	err := s.group.start(&m.task)
+	if err != nil && err != errSealed {
 		s.settle(m, t, refusal(err))
 	}
 	return err == nil

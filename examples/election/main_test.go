@@ -21,7 +21,7 @@ func TestBugIsFoundAndReplayed(t *testing.T) {
 	buggy := func() { scenario(false) }
 	found, err := sim.Config{}.Search(buggy)
 	failure, ok := errors.AsType[*sim.Failure](err)
-	if !ok || !strings.HasPrefix(err.Error(), "sim: seed 136: failed: s2 and s4 both lead term 7\nthread 6 on s4 at 1.364824013s") {
+	if !ok || !strings.HasPrefix(err.Error(), "sim: seed 3: failed: s4 and s2 both lead term 4\nthread 4 on s2 at 1.095045287s") {
 		t.Fatalf("got %v", err)
 	}
 	if again, err := (sim.Config{}).Run(failure.Seed, buggy); again.Fingerprint != found.Fingerprint || err.Error() != failure.Error() {

@@ -25,6 +25,7 @@ type Extras struct {
 	wake       chan struct{}
 	bindings   *Bindings                 // nil for those of its own Task's container
 	rebindings int32                     // calls of Bind in progress
+	Calm       int32                     // calls of Interleave that its simulation is to let pass
 	InJoiner   int32                     // calls of a scope's joiner in progress
 	openScope  atomic.Pointer[Container] // read by anyone
 	Locals     Locals

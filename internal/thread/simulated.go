@@ -9,7 +9,7 @@ import (
 // A Simulator is what package sim's Simulation offers the packages below it.
 type Simulator interface {
 	Simulation
-	// Preempt may let other threads run before the caller.
+	// Preempt may let other threads run before the caller, and sets its Calm.
 	Preempt()
 	// Escaped fails the run, because the caller did what the seed does not decide.
 	Escaped(what string)
@@ -31,13 +31,15 @@ func (h *Home) Simulator() Simulator {
 // Interleave marks a point at which a simulation may switch from the caller, t, to
 // another thread. The caller must hold no lock of weft's own.
 func (t *Thread) Interleave() {
-	if h := t.Home(); h.Simulation != nil {
-		h.preempt()
+	if t.Home().Simulation != nil {
+		t.interleave()
 	}
 }
 
-func (h *Home) preempt() {
-	if sim := h.Simulator(); sim != nil {
+func (t *Thread) interleave() {
+	if x := t.extras.Load(); x != nil && x.Calm > 0 {
+		x.Calm--
+	} else if sim := t.Home().Simulator(); sim != nil {
 		sim.Preempt()
 	}
 }
