@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weft/weft/internal/thread"
 	"github.com/weft/weft/internal/waitq"
-	"github.com/weft/weft/park"
 )
 
 var (
@@ -84,10 +84,11 @@ func (c *Chan[T]) All() iter.Seq[T] {
 	return func(yield func(T) bool) {
 		for {
 			v, err := c.Recv()
-			if err == park.ErrInterrupted {
-				reinterrupt()
+			if err != nil {
+				waitq.Overrule(thread.Current(), err)
+				return
 			}
-			if err != nil || !yield(v) {
+			if !yield(v) {
 				return
 			}
 		}

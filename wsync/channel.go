@@ -281,5 +281,3 @@ func (c *channel) close() {
 	c.guard.Unlock()
 	waiters.Wake(refused)
 }
-
-func reinterrupt() { thread.Current().Signal(thread.Interrupt) }

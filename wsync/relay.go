@@ -53,6 +53,7 @@ var relays shard.Set[[]*relay]
 func startNativeWait(me *thread.Thread, cases []Case) *nativeWait {
 	if sim := me.Home().Simulator(); sim != nil {
 		sim.Escaped("wsync.Select waits on a Go channel")
+		return nil // the run is over
 	}
 	n := &nativeWait{thread: me, fired: -1}
 	for i, c := range cases {

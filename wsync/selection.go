@@ -26,10 +26,19 @@ type selection struct {
 	watches  *[]park.StandingWatch
 }
 
-var selections sync.Pool
+// A simulation's selections are kept apart: they have no cleanup, which would reach
+// into it from outside if their thread were unwound.
+var selections, simulatedSelections sync.Pool
+
+func selectionsFor(me *thread.Thread) *sync.Pool {
+	if me.Home().Simulation != nil {
+		return &simulatedSelections
+	}
+	return &selections
+}
 
 func newSelection(me *thread.Thread, cases int) *selection {
-	s, _ := selections.Get().(*selection)
+	s, _ := selectionsFor(me).Get().(*selection)
 	if s == nil {
 		s = new(selection)
 	}
@@ -84,7 +93,9 @@ func (s *selection) join(c *Case, w *partyWaiter) bool {
 func (s *selection) watch(ctx context.Context) {
 	if s.watches == nil {
 		s.watches = new([]park.StandingWatch)
-		runtime.AddCleanup(s, clearWatches, s.watches)
+		if s.thread.Home().Simulation == nil {
+			runtime.AddCleanup(s, clearWatches, s.watches)
+		}
 	}
 	i := len(s.contexts)
 	if s.contexts = append(s.contexts, ctx); i == len(*s.watches) {
@@ -195,14 +206,15 @@ func leave(c *Case, w *partyWaiter) {
 }
 
 func (s *selection) recycle() {
-	if s.watches != nil && s.thread.Home().Simulation != nil {
+	pool := selectionsFor(s.thread)
+	if s.watches != nil && pool == &simulatedSelections {
 		clearWatches(s.watches) // they belong to this run
 	}
 	clear(s.waiters)
 	clear(s.contexts)
 	s.thread, s.native, s.waiters, s.contexts = nil, nil, s.waiters[:0], s.contexts[:0]
 	arch.StoreRelease(&s.decided, 0)
-	selections.Put(s)
+	pool.Put(s)
 }
 
 // secure is for whoever has met w, which is of a Select, and holds no guard. It

@@ -284,6 +284,29 @@ func TestEachKeyIsComputedOnce(t *testing.T) {
 	equal(t, "computations", int(computed.Load()), rounds())
 }
 
+func TestReadersSeeAMapThroughItsResizing(t *testing.T) {
+	var m wsync.Map[int, int]
+	const lasting = 200
+	for key := range lasting {
+		m.Store(key, key)
+	}
+	storm(t, 4, false, func(w worker) {
+		first := (w.id + 1) << 20
+		for _, change := range []func(int){func(key int) { m.Store(key, key) }, m.Delete} {
+			for key := first; key < first+10*rounds(); key++ {
+				change(key)
+				m.Store(key%lasting, key%lasting)
+				want := w.IntN(lasting)
+				if got, ok := m.Load(want); !ok || got != want {
+					t.Errorf("key %d: got %d, %v", want, got, ok)
+				}
+			}
+		}
+	})
+	equal(t, "length", m.Len(), lasting)
+	equal(t, "keys", len(maps.Collect(m.All())), lasting)
+}
+
 func TestAnUnhashableKeyLeavesAMapUsable(t *testing.T) {
 	var m wsync.Map[any, int]
 	testkit.Panics(t, "unhashable", func() { m.Store([]int{}, 1) })

@@ -2,9 +2,10 @@
 // other event.
 //
 // A [Queue] is guarded by its user's shard.Mutex. A waiter pushes itself under the
-// guard, unlocks, and calls [Queue.Wait]. A waker takes waiters out under the guard,
-// unlocks, and wakes them. A waiter that is out of the queue is the waker's: it no
-// longer gives up, so nothing that it is handed can be lost.
+// guard, unlocks, and calls [Waiter.Await], and if that fails [Queue.GiveUp]. A waker
+// takes waiters out under the guard, unlocks, and wakes them. A waiter that is out of
+// the queue is the waker's: it no longer gives up, so nothing that it is handed can
+// be lost.
 package waitq
 
 // A Queue is a FIFO list of waiters, each with a T. Its zero value is empty.

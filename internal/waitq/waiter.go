@@ -85,8 +85,7 @@ func (w *Waiter[T]) awaitArmed(limit *park.Wait, b *thread.Blocker) error {
 	return wait.Until(w.Thread, func() bool { return w.Outcome() != Pending })
 }
 
-// Wait is Await for a w that was pushed on q. An error means that w has left q, and
-// that no waker has seen it.
+// Wait is Await and then, if need be, GiveUp, for a w that was pushed on q.
 func (q *Queue[T]) Wait(guard *shard.Mutex, w *Waiter[T], limit *park.Wait, b *thread.Blocker) error {
 	if err := w.Await(limit, b); err != nil {
 		return q.GiveUp(guard, w, err)
@@ -111,8 +110,8 @@ func (q *Queue[T]) GiveUp(guard *shard.Mutex, w *Waiter[T], err error) error {
 	return nil
 }
 
-// Overrule is for a wait of t's that succeeded after all. If err took t's interrupt,
-// it gives that back.
+// Overrule is for a wait of t's whose error is not going to be returned. If that
+// took t's interrupt, it gives it back.
 func Overrule(t *thread.Thread, err error) {
 	if err == park.ErrInterrupted {
 		t.Signal(thread.Interrupt)
