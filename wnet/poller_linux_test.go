@@ -188,6 +188,31 @@ func TestProgressWhileALaneIsStuck(t *testing.T) {
 	}
 }
 
+// No time slice ends here, so the lane is never handed over.
+func TestMonitorPollsForAComputingLane(t *testing.T) {
+	t.Parallel()
+	if !testkit.Isolated(t, "WEFT=carriers=2,timeslice=1h", "GOMAXPROCS=3") {
+		return
+	}
+	l := listen(t, "tcp")
+	timed := l.(interface{ SetDeadline(time.Time) error })
+	var done atomic.Bool
+	acceptor := weft.Virtual().Unstarted(func() {
+		must(l.Accept()).Close()
+		done.Store(true)
+	})
+	computing := iokit.Virtual(func() {
+		timed.SetDeadline(time.Now().Add(5 * time.Millisecond))
+		l.Accept() // which puts l in this lane's poller
+		timed.SetDeadline(time.Time{})
+		for acceptor.Start(); !done.Load(); {
+		}
+	})
+	(&iokit.Job{Thread: acceptor}).Parked(t)
+	defer must(net.Dial("tcp", l.Addr().String())).Close()
+	computing.Wait(t)
+}
+
 // With one processor, a goroutine on Go's own socket runs only if the lane lets go.
 func TestIdleLaneLeavesTheProcessor(t *testing.T) {
 	t.Parallel()

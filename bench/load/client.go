@@ -150,7 +150,7 @@ func (c *client) run(d time.Duration) []time.Duration {
 	times := make([]time.Duration, 0, 1<<20)
 	events, buffer := make([]unix.EpollEvent, 256), make([]byte, len(c.reply))
 	for began := time.Now(); time.Since(began) < d; {
-		n, _ := unix.EpollWait(c.set, events, 0)
+		n, _ := unix.EpollWait(c.set, events, int(c.Pause.Milliseconds())) // a light load does not spin
 		for _, event := range events[:max(n, 0)] {
 			p := &c.peers[event.Fd]
 			if event.Events&unix.EPOLLIN != 0 && c.receive(p, buffer) {
