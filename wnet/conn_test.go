@@ -210,9 +210,6 @@ func TestCloseWakesEveryone(t *testing.T) {
 			is(t, c.Close(), nil)
 			is(t, c.Close(), net.ErrClosed)
 		}
-		// The ports are free at once.
-		must(wnet.Listen("tcp", l.Addr().String())).Close()
-		must(wnet.ListenPacket("udp", p.LocalAddr().String())).Close()
 		for _, j := range jobs {
 			j.Wait(t)
 		}

@@ -115,6 +115,37 @@ func TestCloseRacesReadsAndNumbersAreReused(t *testing.T) {
 	waitAll(t, jobs)
 }
 
+// The reader's waits would move the socket out of the set that the writer relies on.
+func TestSocketKeepsItsPollerForAWaitingWriter(t *testing.T) {
+	a, b := pair(t)
+	written := make(chan *weft.Thread, 1)
+	go func() {
+		written <- weft.Current()
+		send(t, a, string(flood))
+		close(written)
+	}()
+	(&iokit.Job{Thread: <-written}).Parked(t)
+	for range 12 {
+		reader := iokit.Virtual(func() { expect(t, a, "x") }).Parked(t)
+		send(t, b, "x")
+		reader.Wait(t)
+	}
+	iokit.Virtual(func() { expect(t, b, string(flood)) }).Wait(t)
+	<-written
+}
+
+func TestPortIsFreeAsSoonAsItIsClosed(t *testing.T) {
+	for range 20 {
+		l := listen(t, "tcp")
+		acceptor := iokit.Virtual(func() { l.Accept() }).Parked(t)
+		fd := must(syscall.Socket(syscall.AF_INET, syscall.SOCK_STREAM|syscall.SOCK_CLOEXEC, 0))
+		l.Close()
+		is(t, syscall.Bind(fd, &syscall.SockaddrInet4{Addr: [4]byte{127, 0, 0, 1}, Port: l.Addr().(*net.TCPAddr).Port}), nil)
+		syscall.Close(fd)
+		acceptor.Wait(t)
+	}
+}
+
 func TestCloseWaitsForASystemCall(t *testing.T) {
 	a, _ := pair(t)
 	var closer *iokit.Job
