@@ -57,8 +57,11 @@ func Transfer(op FileOp, fd int, p []byte, offset int64) (n int, errno syscall.E
 	if n < 0 {
 		n, errno = 0, syscall.Errno(-n)
 	}
-	// The kernel cancels what an OS thread that ends has submitted.
-	return n, errno, ok && errno != syscall.ECANCELED && errno != syscall.EINTR && errno != syscall.EAGAIN
+	switch errno {
+	case syscall.ECANCELED, syscall.EFAULT, syscall.EINTR, syscall.EAGAIN:
+		ok = false // as when the OS thread that submitted it has ended
+	}
+	return n, errno, ok
 }
 
 func (r *ringPoller) start(x *transfer, op FileOp, fd int, offset int64) bool {
