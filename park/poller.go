@@ -43,14 +43,6 @@ type PollingDriver interface {
 	Poller() *Poller
 }
 
-// localPoller returns the poller of the carrier that the caller, t, is on, or nil.
-func localPoller(t *thread.Thread) *Poller {
-	if d, ok := t.Home().Driver.(PollingDriver); ok && PollerKind() != kindGo {
-		return d.Poller()
-	}
-	return nil
-}
-
 // A Waker is given the threads whose I/O is ready. It must not block.
 type Waker interface{ Wake(*thread.Thread) }
 

@@ -37,6 +37,14 @@ func (d *FD) enrol() error {
 	return nil
 }
 
+// localPoller returns the poller of the carrier that the caller, t, is on, or nil.
+func localPoller(t *thread.Thread) *Poller {
+	if d, ok := t.Home().Driver.(PollingDriver); ok && PollerKind() != kindGo {
+		return d.Poller()
+	}
+	return nil
+}
+
 // waitingPlace returns the poller for a wait by the caller, t, or nil for Go's. A
 // goroutine in a synctest bubble can only be woken from inside it.
 func waitingPlace(t *thread.Thread) *Poller {

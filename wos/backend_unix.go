@@ -4,6 +4,7 @@ package wos
 
 import (
 	"context"
+	"io"
 	"io/fs"
 	"os"
 	"time"
@@ -57,4 +58,11 @@ func waitFor(ctx context.Context, fd uintptr, writing bool) error {
 		return ctx.Err()
 	}
 	return err
+}
+
+func pathError(op, name string, err error) error {
+	if err == nil || err == io.EOF {
+		return err
+	}
+	return &fs.PathError{Op: op, Path: name, Err: err}
 }

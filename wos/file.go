@@ -157,10 +157,3 @@ func offload[T any](fn func() (T, error)) (result T, err error) {
 	park.Offload(func() { result, err = fn() })
 	return result, err
 }
-
-func pathError(op, name string, err error) error {
-	if err == nil || err == io.EOF {
-		return err
-	}
-	return &fs.PathError{Op: op, Path: name, Err: err}
-}

@@ -13,6 +13,7 @@ import (
 	"runtime/debug"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/internal/thread"
 )
 
 // Handler returns a handler that calls h on a new virtual thread for each request.
@@ -27,7 +28,12 @@ func HandlerOn(b weft.Builder, h http.Handler) http.Handler {
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		c := &call{handler: h, w: w, r: r}
-		c.await(b.Start(c.run))
+		t := b.Unstarted(c.run)
+		// Until it first waits it runs as a goroutine, in this one's place. Most
+		// handlers never do, or block in net/http, and a carrier would only cost them.
+		(*thread.Thread)(t).Notes().Aloof = 1
+		t.Start()
+		c.await(t)
 	})
 }
 
