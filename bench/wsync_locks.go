@@ -105,12 +105,13 @@ func addWorking(mu sync.Locker) func() {
 	}
 }
 
-//go:noinline
-func scramble(steps int) (x uint64) {
+// scramble computes for about a nanosecond a step.
+func scramble(steps int) {
+	var x uint64
 	for range steps {
 		x = x*6364136223846793005 + 1
 	}
-	return x
+	runtime.KeepAlive(x)
 }
 
 //go:noinline

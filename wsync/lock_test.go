@@ -297,6 +297,7 @@ func TestAnyThreadMayUnlockAMutex(t *testing.T) {
 	var m wsync.Mutex
 	for range 1000 {
 		m.Lock()
+		equal(t, "TryLock", m.TryLock(), false)
 		m.Unlock()
 	}
 	m.Lock()

@@ -270,6 +270,49 @@ func TestAMonitorChangesKind(t *testing.T) {
 	equal(t, "revocations", m.Stats().Revocations, 2)
 }
 
+// The visitor arrives while the owner is going in and out with no atomic operation.
+func TestRevocationExcludesTheOwner(t *testing.T) {
+	type trial struct {
+		wsync.Monitor
+		count, owned int
+		visited      bool
+	}
+	trials := make([]trial, testkit.Scale(2000, 50))
+	owner := start(func() {
+		for i := range trials {
+			for tr, visited := &trials[i], false; !visited; {
+				tr.Enter()
+				tr.count++
+				visited = tr.visited
+				tr.Exit()
+				if tr.owned++; tr.owned%4096 == 0 {
+					runtime.Gosched()
+				}
+			}
+		}
+	})
+	const pause = 20
+	began := time.Now()
+	for i := range trials {
+		tr := &trials[i]
+		for tr.Stats().Kind != wsync.Lazy && time.Since(began) < time.Second { // then the rest go untested
+			runtime.Gosched()
+		}
+		tr.Do(func() {
+			before := tr.count
+			for range pause {
+				tr.HoldCount() // takes a little time
+			}
+			equal(t, "the count during a visit", tr.count, before)
+			tr.visited = true
+		})
+	}
+	join(t, owner)
+	for i := range trials {
+		equal(t, "count", trials[i].count, trials[i].owned)
+	}
+}
+
 func TestHeldMonitorsAreListedAndNotKeptAlive(t *testing.T) {
 	locks.Listing.Store(true)
 	defer locks.Listing.Store(false)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/weft/weft/internal/goruntime"
 	"github.com/weft/weft/internal/thread"
 	"github.com/weft/weft/park"
 )
@@ -28,7 +29,7 @@ func during(ctx context.Context) *park.Wait {
 // that is interrupted or its context has ended. A deadline that has passed still
 // allows one try.
 func begin(limit *park.Wait) (*thread.Thread, error) {
-	me := thread.Current()
+	me := thread.Of(goruntime.CachedLocal())
 	me.Interleave()
 	if limit.Context != nil {
 		return me, limit.Context.Err()
