@@ -99,6 +99,21 @@ func TestASelectDoesNotMeetItself(t *testing.T) {
 	}
 }
 
+// With one processor both are waiting before any goroutine has run on their behalf.
+func TestSelectsMeetOverAGoChannel(t *testing.T) {
+	if !testkit.Isolated(t, "GOMAXPROCS=1") {
+		return
+	}
+	run(t, func() {
+		for range 10 {
+			native := make(chan int)
+			sender := weft.Go(func() { selects(t, 0, nil, wsync.GoSend(native, new(int))) })
+			selects(t, 0, nil, wsync.GoRecv(native, nil))
+			sender.Join()
+		}
+	})
+}
+
 func TestClosingAGoChannelEndsOnlyItsSelects(t *testing.T) {
 	in, out, other := make(chan error), make(chan int), make(chan error)
 	received := context.Canceled

@@ -95,6 +95,20 @@ func TestOneSeedGivesOneOrder(t *testing.T) {
 	equal(t, "different orders", len(orders), int(seeds))
 }
 
+func TestASimulatedMapDoesNotShowItsHashSeed(t *testing.T) {
+	is(t, sim.Run(1, func() {
+		var m wsync.Map[int, int]
+		for key := range 100 {
+			m.Store(key, key)
+		}
+		next := 0
+		for key := range m.All() {
+			equal(t, "key", key, next)
+			next++
+		}
+	}), nil)
+}
+
 func TestASimulationFindsACheckThenActBug(t *testing.T) {
 	_, err := sim.Config{}.Search(func() {
 		var cache wsync.Map[string, bool]
