@@ -31,7 +31,8 @@ const (
 	writerWaits // readers must queue
 	oneReader   // the rest counts readers
 
-	flags = wakeFront | orderly | writerWaits
+	overdrawn = 1 << 31 // the count of readers is negative
+	flags     = wakeFront | orderly | writerWaits
 )
 
 // A mode is a way to hold a lock, and what that adds to its state.
@@ -136,16 +137,20 @@ func (l *lock) unlockSlowly() bool {
 	return s&exclusive != 0
 }
 
-// unshare gives up a shared hold, and reports false if there is none.
-func (l *lock) unshare() bool {
-	s := atomic.AddUint32(&l.state, ^uint32(oneReader-1))
-	if int32(s) < 0 {
+// unshare gives up a shared hold, and panics if there is none.
+func (l *lock) unshare() {
+	if s := atomic.AddUint32(&l.state, ^uint32(oneReader-1)); s&(wakeFront|overdrawn) != 0 {
+		l.unshareSlowly(s)
+	}
+}
+
+func (l *lock) unshareSlowly(state uint32) {
+	if state&overdrawn != 0 {
 		atomic.AddUint32(&l.state, oneReader)
 		l.released()
-		return false
+		panic("wsync: RUnlock of an RWMutex that is not locked for reading")
 	}
-	if s < oneReader && s&(wakeFront|exclusive) == wakeFront {
+	if state < oneReader && state&exclusive == 0 {
 		l.released()
 	}
-	return true
 }

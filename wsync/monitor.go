@@ -30,7 +30,7 @@ func (m *Monitor) Enter() { m.core.enterPatiently(monitorClass) }
 func (m *Monitor) TryEnter() bool { return m.core.tryEnter(thread.Current(), monitorClass) }
 
 // Exit gives up one hold.
-func (m *Monitor) Exit() { m.core.exit(monitorClass, "Exit") }
+func (m *Monitor) Exit() { m.core.exit(monitorClass) }
 
 // Wait gives up every hold on m until the caller is notified or interrupted. It
 // has them all again when it returns, even with an error. If the interrupt came

@@ -84,11 +84,7 @@ func (m *RWMutex) RLock() {
 func (m *RWMutex) TryRLock() bool { return m.core.try(reading, false) }
 
 // RUnlock undoes one RLock, and panics if m is not locked for reading.
-func (m *RWMutex) RUnlock() {
-	if !m.core.unshare() {
-		panic("wsync: RUnlock of an RWMutex that is not locked for reading")
-	}
-}
+func (m *RWMutex) RUnlock() { m.core.unshare() }
 
 // RLocker returns a Locker that calls RLock and RUnlock.
 func (m *RWMutex) RLocker() Locker { return readLocker[*RWMutex]{m} }

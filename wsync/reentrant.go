@@ -106,7 +106,7 @@ func (r *reentrant) list(c *class) {
 }
 
 // exit gives up one of the caller's holds.
-func (r *reentrant) exit(c *class, operation string) {
+func (r *reentrant) exit(c *class) {
 	me := thread.Of(goruntime.CachedLocal())
 	if v := r.reservedFor(me); v != nil {
 		if v.exit() {
@@ -116,7 +116,7 @@ func (r *reentrant) exit(c *class, operation string) {
 	}
 	switch {
 	case r.owner.Load() != me:
-		notHeld(c, operation)
+		notHeld(c, "release")
 	case r.depth > 1:
 		arch.StoreRelease(&r.depth, r.depth-1)
 	case !c.lazy:

@@ -62,7 +62,7 @@ func (r *reentrant) enterWithin(c *class, limit *park.Wait) error {
 func (m *ReentrantMutex) TryLock() bool { return m.core.tryEnter(thread.Current(), m.class()) }
 
 // Unlock gives up one hold, and panics if the caller has none.
-func (m *ReentrantMutex) Unlock() { m.core.exit(m.class(), "Unlock") }
+func (m *ReentrantMutex) Unlock() { m.core.exit(m.class()) }
 
 // HoldCount returns how many holds the caller has on m.
 func (m *ReentrantMutex) HoldCount() int { return int(m.core.holds(thread.Current())) }

@@ -64,7 +64,7 @@ func (m *ReentrantRWMutex) LockContext(ctx context.Context) error {
 func (m *ReentrantRWMutex) TryLock() bool { return m.core.tryEnter(thread.Current(), m.class()) }
 
 // Unlock gives up one write hold, and panics if the caller has none.
-func (m *ReentrantRWMutex) Unlock() { m.core.exit(m.class(), "Unlock") }
+func (m *ReentrantRWMutex) Unlock() { m.core.exit(m.class()) }
 
 // RLock adds a read hold.
 func (m *ReentrantRWMutex) RLock() { m.rlock(waitq.Forever) }
