@@ -199,6 +199,31 @@ func TestManyTimers(t *testing.T) {
 	})
 }
 
+// More threads than the engine keeps resident, so that they freeze and thaw.
+func TestCrowd(t *testing.T) {
+	testkit.BusyCollector(t)
+	size := testkit.Scale(2000, 300)
+	_, err := sim.Config{}.Replay(1, func() {
+		var all wsync.WaitGroup
+		sum := 0
+		for i := range size {
+			all.Go(func() {
+				mine := new(i)
+				ctx, cancel := weft.WithTimeout(background, time.Duration(1+i%7))
+				defer cancel()
+				is(weft.SleepContext(ctx, time.Hour), context.DeadlineExceeded)
+				weft.Yield()
+				sum += *mine
+			})
+		}
+		all.Wait()
+		equal(sum, size*(size-1)/2)
+	})
+	if err != nil {
+		t.Error(err)
+	}
+}
+
 func TestWithTimeout(t *testing.T) {
 	type key struct{}
 	errLate := errors.New("late")

@@ -56,6 +56,7 @@ func (c Config) Test(t TB, main func()) {
 		return
 	} else if report, err = c.Run(seed, main); err == nil {
 		t.Logf("sim: seed %d passed, in %d steps and %v of virtual time%s", seed, report.Steps, report.Elapsed, logOf(report))
+		report, err = c.Replay(seed, main) // its failure may have been a divergence
 	}
 	if f, ok := errors.AsType[*Failure](err); ok {
 		t.Fatalf("%v%s\nto replay: %s", err, logOf(report), replayCommand(t.Name(), f.Seed))
@@ -167,7 +168,18 @@ func replayCommand(test string, seed uint64) string {
 	if err != nil {
 		dir = "."
 	}
-	return fmt.Sprintf("WEFT_SEED=%d go test -C %s -run %s", seed, shellQuote(dir), shellQuote(pattern))
+	command, own := fmt.Sprintf("WEFT_SEED=%d go test -C %s -run %s", seed, shellQuote(dir), shellQuote(pattern)), ""
+	for _, arg := range os.Args[1:] {
+		if arg == "-test.short" || arg == "-test.short=true" {
+			command += " -short"
+		} else if strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "-test.") || own != "" && !strings.HasPrefix(arg, "-") {
+			own += " " + shellQuote(arg)
+		}
+	}
+	if own != "" {
+		command += " -args" + own
+	}
+	return command
 }
 
 func shellQuote(s string) string { return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'" }

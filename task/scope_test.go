@@ -11,6 +11,7 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+	"weak"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/testkit"
@@ -523,6 +524,35 @@ func TestSubtaskWithoutThreadFails(t *testing.T) {
 			s.Close()
 		}
 	}
+}
+
+func TestLongLivedScopeForgetsSubtasks(t *testing.T) {
+	s := task.Open(background)
+	defer s.Close()
+	first := weak.Make(task.Fork(s, returns(1)))
+	testkit.Eventually(t, "the first subtask is collected", func() bool {
+		for range 100 {
+			task.Fork(s, returns(1))
+		}
+		runtime.GC()
+		return first.Value() == nil
+	})
+}
+
+func TestForkNeverYieldsUnderCustomScheduler(t *testing.T) {
+	var loop weft.Loop
+	ran := 0
+	weft.Virtual().Scheduler(&loop).Start(func() {
+		s := task.Open(background)
+		defer s.Close()
+		for range 500 {
+			s.Go(func(context.Context) error { ran++; return nil })
+		}
+		equal(t, ran, 0)
+		s.Join()
+	})
+	loop.Run(time.Hour)
+	equal(t, ran, 500)
 }
 
 func TestForkAllocatesOnce(t *testing.T) {
