@@ -26,7 +26,7 @@ func (l *listener) Addr() net.Addr { return l.LocalAddr() }
 func (l *listener) Accept() (net.Conn, error) {
 	err := l.enter()
 	if err == nil {
-		err = l.await(nil, &l.readBy, func() bool { return len(l.backlog) > 0 })
+		err = l.await(&l.readBy, func() bool { return len(l.backlog) > 0 })
 	}
 	if err != nil {
 		return nil, l.wrap("accept", err)

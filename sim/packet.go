@@ -63,7 +63,7 @@ func (c *packetConn) ReadFrom(b []byte) (int, net.Addr, error) {
 func (c *packetConn) WaitReadable() error {
 	err := c.enter()
 	if err == nil {
-		err = c.await(nil, &c.readBy, func() bool { return len(c.inbox) > 0 })
+		err = c.await(&c.readBy, func() bool { return len(c.inbox) > 0 })
 	}
 	return c.wrap("read", err)
 }
@@ -80,7 +80,7 @@ func (c *packetConn) WriteTo(b []byte, to net.Addr) (int, error) {
 func (c *packetConn) write(b []byte, addr net.Addr) (int, error) {
 	to, err := c.remote, c.enter()
 	if err == nil {
-		err = c.await(nil, &c.writeBy, func() bool { return true })
+		err = c.await(&c.writeBy, func() bool { return true })
 	}
 	switch {
 	case err != nil:

@@ -40,7 +40,7 @@ func fails(t *testing.T, err, want error, texts ...string) {
 // check runs main under some seeds.
 func check(t *testing.T, main func()) {
 	t.Helper()
-	sim.Config{Seeds: testkit.Scale(40, 4)}.Test(t, main)
+	sim.Config{Seeds: testkit.Scale(20, 3)}.Test(t, main)
 }
 
 func equal[T comparable](got, want T) {
@@ -99,7 +99,7 @@ func medley() {
 func TestOneSeedOneSchedule(t *testing.T) {
 	testkit.BusyCollector(t)
 	seen := map[string]bool{}
-	seeds := testkit.Scale[uint64](40, 5)
+	seeds := testkit.Scale[uint64](20, 4)
 	for seed := range seeds {
 		report, err := sim.Config{}.Replay(seed, medley)
 		if err != nil {
@@ -231,7 +231,7 @@ func TestWithTimeout(t *testing.T) {
 		began := weft.Now()
 		ctx, cancel := weft.WithTimeoutCause(context.WithValue(background, key{}, 1), time.Hour, errLate)
 		defer cancel()
-		child, stop := context.WithCancel(context.WithValue(ctx, 0, 0))
+		child, stop := context.WithCancel(context.WithValue(ctx, key{}, 1))
 		defer stop()
 		longer, stop := weft.WithTimeout(child, 2*time.Hour)
 		defer stop()

@@ -40,8 +40,12 @@ func (k *socket) enter() error {
 
 func (k *socket) gone() bool { return k.closed || k.process.crashed }
 
-// await waits until ready reports true. ctx may be nil.
-func (k *socket) await(ctx context.Context, deadline *int64, ready func() bool) error {
+// await waits until ready reports true.
+func (k *socket) await(deadline *int64, ready func() bool) error {
+	return k.awaitContext(context.Background(), deadline, ready)
+}
+
+func (k *socket) awaitContext(ctx context.Context, deadline *int64, ready func() bool) error {
 	for {
 		switch {
 		case k.gone():

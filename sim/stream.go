@@ -51,7 +51,7 @@ func (p *process) connect(ctx context.Context, remote endpoint) (*stream, error)
 	}
 	c := p.newStream(local, remote)
 	c.send(segment{kind: request})
-	if err = c.await(ctx, &c.writeBy, func() bool { return c.established || c.err != 0 }); err == nil && !c.established {
+	if err = c.awaitContext(ctx, &c.writeBy, func() bool { return c.established || c.err != 0 }); err == nil && !c.established {
 		err = os.NewSyscallError("connect", c.err)
 	}
 	if err != nil {
@@ -64,7 +64,7 @@ func (p *process) connect(ctx context.Context, remote endpoint) (*stream, error)
 func (c *stream) WaitReadable() error {
 	err := c.enter()
 	if err == nil {
-		err = c.await(nil, &c.readBy, func() bool { return c.inbox.Len() > 0 || c.ended || c.readClosed || c.err != 0 })
+		err = c.await(&c.readBy, func() bool { return c.inbox.Len() > 0 || c.ended || c.readClosed || c.err != 0 })
 	}
 	return c.wrap("read", err)
 }
@@ -87,14 +87,14 @@ func (c *stream) Read(b []byte) (int, error) {
 
 func (c *stream) Write(b []byte) (n int, err error) {
 	if err = c.enter(); err == nil {
-		err = c.await(nil, &c.writeBy, func() bool { return !c.writing })
+		err = c.await(&c.writeBy, func() bool { return !c.writing })
 	}
 	if err != nil {
 		return 0, c.wrap("write", err)
 	}
 	c.writing = true
 	for more := true; more && err == nil; more = n < len(b) {
-		err = c.await(nil, &c.writeBy, func() bool { return c.room() > 0 || c.writeClosed || c.err != 0 })
+		err = c.await(&c.writeBy, func() bool { return c.room() > 0 || c.writeClosed || c.err != 0 })
 		switch {
 		case err != nil:
 		case c.err != 0:

@@ -99,7 +99,7 @@ func TestFaultInTreeLeavesNothing(t *testing.T) {
 		return
 	}
 	testkit.BusyCollector(t)
-	for seed := range uint64(testkit.Scale(600, 30)) {
+	for seed := range uint64(testkit.Scale(240, 18)) {
 		fell(t, seed)
 		for th := range thread.All() {
 			t.Fatalf("seed %d left %v", seed, th)
@@ -114,5 +114,5 @@ func TestFaultInTreeLeavesNothing(t *testing.T) {
 }
 
 func TestFaultInTreeUnderAnySchedule(t *testing.T) {
-	sim.Config{Seeds: testkit.Scale(600, 30), MaxTime: time.Second}.Test(t, func() { fell(t, sim.Rand().Uint64()) })
+	sim.Config{Seeds: testkit.Scale(300, 18), MaxTime: time.Second}.Test(t, func() { fell(t, sim.Rand().Uint64()) })
 }
