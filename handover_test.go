@@ -100,6 +100,25 @@ func TestUnseenStopsHoldUpNobody(t *testing.T) {
 	}
 }
 
+// The parent gives the child no chance on its own carrier.
+func TestLoneThreadIsStolenFromABusyCarrier(t *testing.T) {
+	testkit.NeedAssembly(t)
+	if !testkit.Isolated(t, "GOMAXPROCS=2", "WEFT=carriers=2,timeslice=1h") {
+		return
+	}
+	var ran atomic.Int32
+	join(t, weft.Go(func() {
+		for i := range int32(20) {
+			weft.Go(func() { ran.Add(1) })
+			for ran.Load() == i {
+			}
+		}
+	}))
+	if s := weft.SchedulerStats(); s.Steals == 0 || s.HandOvers != 0 {
+		t.Errorf("%+v", s)
+	}
+}
+
 func osThreads() int { return pprof.Lookup("threadcreate").Count() }
 
 // Each waits for the one started after it.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weft/weft/arch"
 	"github.com/weft/weft/internal/goruntime"
+	"github.com/weft/weft/internal/shard"
 	"github.com/weft/weft/internal/thread"
 	"github.com/weft/weft/stack"
 )
@@ -23,6 +24,8 @@ const (
 	roomyTurn   = int64(2 * time.Millisecond)
 	longestTurn = int64(5 * time.Millisecond)
 
+	publicPeriod = int64(50 * time.Millisecond) // after a raid, the queue is not private
+
 	alertPeriod    = int64(5 * time.Millisecond)   // after a hand-over, the sentinel is always armed
 	unlockedPeriod = int64(100 * time.Millisecond) // and carriers take no lock, which makes one costly
 )
@@ -36,8 +39,9 @@ type carrier struct {
 	*lane
 	home *stack.Host
 
-	busy    uint32        // the depth of enter; read by the sentinel
-	verdict atomic.Uint32 // see handover.go
+	busy       uint32        // the depth of enter; read by the sentinel
+	verdict    atomic.Uint32 // see exclude.go
+	contestant shard.Mutex   // held by the one outsider who may change verdict
 
 	current atomic.Pointer[thread.Thread] // read by anyone
 	running uintptr                       // current's g; read by the sentinel
@@ -182,7 +186,7 @@ func (c *carrier) beginTurn(since int64) {
 	c.checkedIn.Store(now)
 	c.turnEnds, c.turnOver, c.credit = now+turn, false, c.batch+1
 	c.alert = c.handedOverWithin(alertPeriod)
-	c.hushed = false
+	c.hushed, c.queue.private = false, c.raidedAt == 0 || now-c.raidedAt > publicPeriod
 }
 
 func (c *carrier) handedOverWithin(period int64) bool {

@@ -3,42 +3,11 @@ package carrier
 import (
 	"sync/atomic"
 
-	"github.com/weft/weft/arch"
 	"github.com/weft/weft/internal/config"
 	"github.com/weft/weft/internal/event"
 	"github.com/weft/weft/internal/goruntime"
 	"github.com/weft/weft/stack"
 )
-
-// A lane can be taken from its carrier at any moment when no carrier code is
-// running. The carrier's side of that costs no atomic operation: it raises busy and
-// reads the verdict, while the sentinel sets the verdict, fences, and reads busy.
-//
-//	none      -> contested   the sentinel, to begin
-//	contested -> none        either side, if the carrier is or becomes busy
-//	contested -> lost        the sentinel
-//	any       -> lost        the thread itself, before it blocks
-const (
-	none = iota
-	contested
-	lost
-)
-
-// enter begins a stretch of carrier code on a thread's stack. It fails if the lane
-// has been handed over.
-func (c *carrier) enter() bool {
-	c.busy++
-	return c.verdict.Load() == none || c.contest()
-}
-
-func (c *carrier) contest() bool {
-	c.verdict.CompareAndSwap(contested, none)
-	return !c.lost()
-}
-
-func (c *carrier) exit() { arch.StoreRelease(&c.busy, c.busy-1) }
-
-func (c *carrier) lost() bool { return c.verdict.Load() == lost }
 
 // Detach lets the calling thread, whose own host is h, go on as an ordinary
 // goroutine. If it has a carrier, the lane is handed over at once.
@@ -49,7 +18,8 @@ func Detach(h *stack.Host) {
 	}
 	h.Carrier = nil
 	c.unlock()
-	if c.verdict.Swap(lost) != lost {
+	if c.enter() {
+		c.verdict.Store(lost)
 		c.summonSentinel()
 	}
 }
@@ -103,23 +73,11 @@ func (l *lane) depose(c *carrier) bool {
 	if atomic.LoadUint32(&c.busy) != 0 {
 		return false
 	}
-	g, t := goruntime.G(atomic.LoadUintptr(&c.running)), c.current.Load()
-	reason := l.grounds(c, g.Activity())
-	if reason == "" || t == nil || !c.verdict.CompareAndSwap(none, contested) {
+	t, reason := c.current.Load(), l.grounds(c, c.runningG().Activity())
+	if reason == "" || t == nil || !c.exclude(lost) {
 		return false
 	}
-	// A goroutine that has stopped has been through a fence, and passes another
-	// before it goes on.
-	if a := g.Activity(); a != goruntime.Blocked && a != goruntime.InSyscall && a != goruntime.Preempted {
-		arch.FenceAll()
-	}
-	if atomic.LoadUint32(&c.busy) != 0 || goruntime.G(atomic.LoadUintptr(&c.running)) != g || c.current.Load() != t {
-		c.verdict.CompareAndSwap(contested, none)
-		return false
-	}
-	if !c.verdict.CompareAndSwap(contested, lost) {
-		return false
-	}
+	t = c.current.Load()
 	habitOf(t).noteHandOver(l.armedOn.Load() < 0)
 	if event.Observed(event.HandOver) {
 		// On a goroutine of its own: an observer must not hold up the lane.

@@ -27,6 +27,7 @@ type lane struct {
 	dispatches uint32 // read by thieves
 	hushed     bool   // it has woken a lane for a lone thread, in vain so far; cleared by thieves
 	searching  bool
+	raidedAt   int64
 	pool       *Pool
 
 	carrier  atomic.Pointer[carrier] // written by the sentinel
@@ -81,7 +82,7 @@ func (l *lane) serve(c *carrier) {
 // offerWork wakes another lane to share the queue, if one is wanted. A lone thread
 // is usually about to run here, so for that it tries only once in a turn.
 func (l *lane) offerWork() {
-	if l.pool.wanted.Load() && (!l.hushed || l.queue.tail-l.queue.cleared > 1) {
+	if l.pool.wanted.Load() && (!l.hushed || l.queue.tail != l.queue.cleared) {
 		l.offerWorkSlowly()
 	}
 }
@@ -153,7 +154,11 @@ func (c *carrier) stealAny(lone *sighting) bool {
 		if size == 1 && victim != last.lane {
 			continue
 		}
-		if n := c.queue.steal(&victim.queue, 2); n > 0 {
+		n := c.queue.steal(&victim.queue, 2)
+		if n == 0 && size == 1 {
+			n = c.raid(victim)
+		}
+		if n > 0 {
 			victim.hushed = false
 			c.pool.counts.steals.Add(int64(n))
 			return true
@@ -162,7 +167,26 @@ func (c *carrier) stealAny(lone *sighting) bool {
 	return false
 }
 
-func (s sighting) unmoved() bool { return atomic.LoadUint32(&s.lane.dispatches) == s.dispatches }
+// unmoved reports whether the lane is still running the thread that it was.
+func (s sighting) unmoved() bool {
+	return atomic.LoadUint32(&s.lane.dispatches) == s.dispatches && atomic.LoadUint32(&s.lane.carrier.Load().busy) == 0
+}
+
+// raid takes the lone thread from a private queue, and returns how many it took.
+// That needs a fence on every processor, so the victim then stays public for a while.
+func (c *carrier) raid(victim *lane) uint32 {
+	var t *thread.Thread
+	if owner := victim.carrier.Load(); victim.queue.lone.Load() != nil && owner.exclude(borrowed) {
+		t = victim.queue.takeLone()
+		victim.queue.private, victim.raidedAt = false, nanotime()
+		owner.verdict.Store(none)
+	}
+	if t == nil {
+		return 0
+	}
+	c.queue.push(t)
+	return 1
+}
 
 // stopSearching is called when the carrier has found a thread. If there are more,
 // another lane takes up the search.

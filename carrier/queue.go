@@ -17,12 +17,18 @@ const (
 //
 // Consumers read items and then claim them by advancing head. One whose items were
 // overwritten meanwhile finds that head has moved, and tries again.
+//
+// While the queue is private, an item that is alone in it is kept out of the ring,
+// and popped with no atomic operation. Only with the owner excluded can it be stolen.
 type queue[T any] struct {
 	head    atomic.Uint32                       // written by any consumer
 	tail    uint32                              // written by the owner
 	cleared uint32                              // the owner's: slots before it hold no stale item
 	ring    atomic.Pointer[[]atomic.Pointer[T]] // written by the owner; its length is a power of 2
 	slots   []atomic.Pointer[T]                 // the owner's copy of *ring
+
+	lone    atomic.Pointer[T] // if set, the ring is empty
+	private bool              // the owner's
 }
 
 func (q *queue[T]) init(capacity int) {
@@ -40,12 +46,40 @@ func slot[T any](ring []atomic.Pointer[T], i uint32) *atomic.Pointer[T] {
 
 // size is exact only for the owner of a queue that nobody is stealing from.
 func (q *queue[T]) size() uint32 {
+	if q.lone.Load() != nil {
+		return 1
+	}
 	head := q.head.Load()
 	return atomic.LoadUint32(&q.tail) - head
 }
 
 // push is for the owner.
 func (q *queue[T]) push(item *T) {
+	if q.private && q.cleared == q.tail && q.lone.Load() == nil {
+		arch.StoreReleasePointer(&q.lone, item)
+	} else {
+		q.publish()
+		q.pushToRing(item)
+	}
+}
+
+// publish is for the owner. It moves a lone item to the ring.
+func (q *queue[T]) publish() {
+	if item := q.takeLone(); item != nil {
+		q.pushToRing(item)
+	}
+}
+
+// takeLone is for the owner, or whoever has excluded it.
+func (q *queue[T]) takeLone() *T {
+	item := q.lone.Load()
+	if item != nil {
+		arch.StoreReleasePointer(&q.lone, nil)
+	}
+	return item
+}
+
+func (q *queue[T]) pushToRing(item *T) {
 	if q.tail-q.cleared == uint32(len(q.slots)) {
 		q.makeRoom(1)
 	}
@@ -82,6 +116,9 @@ func (q *queue[T]) forget(head uint32) {
 
 // pop is for the owner. It returns nil if q is empty.
 func (q *queue[T]) pop() *T {
+	if item := q.takeLone(); item != nil {
+		return item
+	}
 	for {
 		head := q.head.Load()
 		if head == q.tail {
@@ -118,6 +155,7 @@ func (q *queue[T]) steal(victim *queue[T], share uint32) uint32 {
 			return 0
 		}
 		model.Step()
+		q.publish()
 		q.makeRoom(n)
 		from, to := *victim.ring.Load(), q.slots
 		for i := range n {

@@ -27,6 +27,7 @@ func TestModelQueue(t *testing.T) {
 		schedules := model.Explore(func() ([]func(), func()) {
 			var q queue[int]
 			q.init(2)
+			q.private = c.before == 1
 			const start = 1<<32 - 2
 			q.head.Store(start)
 			q.tail, q.cleared = start, start

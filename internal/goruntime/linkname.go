@@ -2,7 +2,10 @@
 
 package goruntime
 
-import "unsafe"
+import (
+	"syscall"
+	"unsafe"
+)
 
 // Supported reports whether this build can run the assembly engine at all.
 const Supported = true
@@ -27,15 +30,15 @@ func gopark(commit func(G, unsafe.Pointer) bool, arg unsafe.Pointer, reason, tra
 //go:linkname goready runtime.goready
 func goready(g G, skip int)
 
-//go:linkname osyield runtime.osyield
-func osyield()
-
 //go:linkname writeBarrier runtime.writeBarrier
 var writeBarrier struct {
 	enabled bool
 	_       [3]byte
 	_       uint64
 }
+
+// osyield is safe on the scheduler's stack, and while pinned to a processor.
+func osyield() { syscall.RawSyscall(syscall.SYS_SCHED_YIELD, 0, 0, 0) }
 
 func markingFlag() *bool { return &writeBarrier.enabled }
 

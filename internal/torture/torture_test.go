@@ -63,7 +63,10 @@ func (w *worker) pause() {
 		weft.Sleep(time.Duration(w.IntN(50_000)))
 	case n < 97:
 		w.counts["parks"]++
-		weft.Go(func() {}).Join()
+		child := weft.Go(func() {})
+		for began := time.Now(); n < 92 && time.Since(began) < 50*time.Microsecond; { // so that it is stolen
+		}
+		child.Join()
 	case n < 99:
 		w.counts["sleeps in Go"]++
 		time.Sleep(time.Microsecond)
@@ -124,13 +127,15 @@ func TestTorture(t *testing.T) {
 	testkit.During(t, func() { total.add(map[string]int{disturb(chaos): 1}) })
 
 	r := rand.New(rand.NewPCG(*seed, 1))
+	var slowest time.Duration
 	for round, began := 0, time.Now(); !t.Failed() && (round < testkit.Scale(4, 1) || time.Since(began) < *duration); round++ {
 		// In some rounds nothing blocks in Go, so that carriers take their locks again.
 		chosen := names
 		if round%2 == 1 {
 			chosen = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return strings.HasPrefix(name, "io/") })
 		}
-		threads := make([]*weft.Thread, testkit.Scale(400, 40))
+		threads := make([]*weft.Thread, []int{testkit.Scale(400, 40), 300, 3, 1}[round%7%4])
+		roundBegan := time.Now()
 		for i := range threads {
 			name := chosen[r.IntN(len(chosen))]
 			w := &worker{Rand: rand.New(rand.NewPCG(r.Uint64(), 2)), counts: map[string]int{name: 1}}
@@ -148,8 +153,9 @@ func TestTorture(t *testing.T) {
 				panic("round is stuck on " + th.String())
 			}
 		}
+		slowest = max(slowest, time.Since(roundBegan))
 	}
 	total.Lock()
 	defer total.Unlock()
-	t.Logf("engine %v\n%v\n%+v", weft.Engine(), total.counts, weft.SchedulerStats())
+	t.Logf("engine %v; the slowest round took %v\n%v\n%+v", weft.Engine(), slowest, total.counts, weft.SchedulerStats())
 }
