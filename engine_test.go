@@ -19,6 +19,7 @@ import (
 	"github.com/weft/weft/bench/measure"
 	"github.com/weft/weft/coro"
 	"github.com/weft/weft/internal/testkit"
+	"github.com/weft/weft/stack"
 )
 
 func TestEngineSaysWhichAndWhy(t *testing.T) {
@@ -122,7 +123,7 @@ func TestIdleProcessRetiresEverything(t *testing.T) {
 		threads = append(threads, weft.Go(g.wait))
 	}
 	testkit.Eventually(t, "all of weft's goroutines end", func() bool {
-		return weft.SchedulerStats().Carriers == 0 && runtime.NumGoroutine() <= before+1 // which tells tracebacks of the frozen threads
+		return weft.SchedulerStats().Carriers == 0 && runtime.NumGoroutine() <= before
 	})
 	made := []metrics.Sample{{Name: "/sched/goroutines-created:goroutines"}}
 	testkit.Eventually(t, "no timer of weft's fires", func() bool {
@@ -220,15 +221,7 @@ func TestLabelsFollowTheThread(t *testing.T) {
 		})
 	})
 	awaitState(t, inherited, weft.StateWaiting)
-	var crowd []*weft.Thread // enough to have it frozen
-	for range 1000 {
-		crowd = append(crowd, weft.Go(g.wait))
-	}
-	for _, th := range crowd {
-		awaitState(t, th, weft.StateWaiting)
-	}
-	g.release(crowd...)
-	join(t, crowd...)
+	stack.Compact()
 	join(t, weft.Go(func() {
 		if labelled("creator") != 0 {
 			t.Error("a label stayed on a host")

@@ -110,6 +110,7 @@ func (l *lane) grounds(c *carrier, activity goruntime.Activity) string {
 func (l *lane) takeOver(old *carrier) *carrier {
 	c := l.newCarrier()
 	l.sentinel.Store(uintptr(old.home.G()))
+	old.current.Store(nil) // the thread's host still points to old
 	p := l.pool
 	p.handedOver.Store(c.checkedIn.Load())
 	p.counts.handOvers.Add(1)

@@ -11,6 +11,7 @@ import (
 
 const (
 	monitorPeriod = time.Millisecond
+	longestPeriod = 8 * time.Millisecond // while no round finds a lane active
 	reclaimPeriod = 20 * time.Millisecond // while only stranded locks are left to watch
 	retireAfter   = time.Second
 
@@ -31,6 +32,7 @@ type monitor struct {
 	dormant  bool // whoever wakes a lane must reset the timer
 	woken    bool // a lane was, since the last round
 	stranded []*carrier
+	period   time.Duration
 }
 
 func (p *Pool) initMonitor() {
@@ -70,8 +72,12 @@ func (p *Pool) patrol() {
 	m.dormant = p.active.Load() == 0 && !m.woken
 	m.woken = false
 	switch {
-	case !m.dormant:
-		m.timer.Reset(monitorPeriod)
+	case p.active.Load() > 0:
+		m.period = monitorPeriod
+		m.timer.Reset(m.period)
+	case !m.dormant: // lanes wake for moments, and a round costs as much as their work
+		m.period = min(max(2*m.period, monitorPeriod), longestPeriod)
+		m.timer.Reset(m.period)
 	case len(m.stranded) > 0:
 		m.timer.Reset(reclaimPeriod)
 	case len(p.idle) > 0:

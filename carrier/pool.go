@@ -104,11 +104,9 @@ func (p *Pool) unlock() {
 func (p *Pool) Start(t *thread.Thread, here *stack.Host) error {
 	t.Stack().InheritLabels(here)
 	if habitOf(t).takeCredit() {
-		runAloof(t)
-	} else {
-		p.enqueue(t)
+		t.Notes().Aloof++
 	}
-	return nil
+	return p.Ready(t)
 }
 
 // Ready implements thread.Driver.

@@ -191,7 +191,7 @@ func (h *Host) retire() {
 	}
 	h.restart(goruntime.CodeOf(exit))
 	h.forget()
-	h.lastVacated, h.spare = nil, spare{} // stale hints may keep h alive
+	h.lastVacated, h.Carrier, h.spare = nil, nil, spare{} // stale hints may keep h alive
 	h.context.G.CacheLocal(nil)
 	h.context.G.Ready()
 }
