@@ -2,6 +2,7 @@ package main
 
 import (
 	"net"
+	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -40,11 +41,11 @@ func echoOnBareEpoll(job load.Job) {
 //
 //go:noinline
 func bareRound(set int, events []unix.EpollEvent, buffer []byte) {
-	n, _, _ := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(set), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), 10, 0, 0)
+	n, _, _ := syscall.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(set), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), 10, 0, 0)
 	for _, event := range events[:max(int(n), 0)] {
-		size, _, _ := unix.RawSyscall6(unix.SYS_RECVFROM, uintptr(event.Fd), uintptr(unsafe.Pointer(&buffer[0])), uintptr(len(buffer)), unix.MSG_DONTWAIT, 0, 0)
+		size, _, _ := syscall.RawSyscall6(unix.SYS_RECVFROM, uintptr(event.Fd), uintptr(unsafe.Pointer(&buffer[0])), uintptr(len(buffer)), unix.MSG_DONTWAIT, 0, 0)
 		if int(size) > 0 {
-			unix.RawSyscall6(unix.SYS_SENDTO, uintptr(event.Fd), uintptr(unsafe.Pointer(&buffer[0])), size, unix.MSG_NOSIGNAL, 0, 0)
+			syscall.RawSyscall6(unix.SYS_SENDTO, uintptr(event.Fd), uintptr(unsafe.Pointer(&buffer[0])), size, unix.MSG_NOSIGNAL, 0, 0)
 		}
 	}
 }

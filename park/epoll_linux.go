@@ -3,6 +3,7 @@ package park
 import (
 	"os"
 	"sync/atomic"
+	"syscall"
 	"time"
 	"unsafe"
 
@@ -53,7 +54,7 @@ func (e *epoll) close() {
 
 func (e *epoll) ringBell() {
 	one := uint64(1)
-	unix.RawSyscall(unix.SYS_WRITE, uintptr(e.bell), uintptr(unsafe.Pointer(&one)), 8)
+	syscall.RawSyscall(unix.SYS_WRITE, uintptr(e.bell), uintptr(unsafe.Pointer(&one)), 8)
 }
 
 func (e *epoll) add(d *FD) error {
@@ -104,7 +105,7 @@ var lacksPwait2 atomic.Bool
 func epollWait(set int, events []unix.EpollEvent, patience time.Duration) int {
 	if patience > 0 && !lacksPwait2.Load() {
 		timeout := timespecOf(patience)
-		n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT2, uintptr(set),
+		n, _, errno := syscall.RawSyscall6(unix.SYS_EPOLL_PWAIT2, uintptr(set),
 			uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), uintptr(unsafe.Pointer(&timeout)), 0, 0)
 		if errno == 0 || errno == unix.EINTR {
 			return max(int(n), 0)
@@ -113,8 +114,8 @@ func epollWait(set int, events []unix.EpollEvent, patience time.Duration) int {
 	}
 	if patience > 0 { // epoll_pwait counts in milliseconds
 		fds, timeout := unix.PollFd{Fd: int32(set), Events: unix.POLLIN}, unix.NsecToTimespec(int64(patience))
-		unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&fds)), 1, uintptr(unsafe.Pointer(&timeout)), 0, 0, 0)
+		syscall.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&fds)), 1, uintptr(unsafe.Pointer(&timeout)), 0, 0, 0)
 	}
-	n, _, _ := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(set), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), 0, 0, 0)
+	n, _, _ := syscall.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(set), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), 0, 0, 0)
 	return max(int(n), 0)
 }

@@ -37,11 +37,9 @@ type disk struct {
 	appends     bool
 	cannotProbe atomic.Bool // the file system lacks RWF_NOWAIT
 
-	users    atomic.Int32 // of fd, plus closing
-	position wsync.Mutex  // held through a call that moves it
+	position wsync.Mutex // held through a call that moves it
+	users    users
 }
-
-const closing = 1 << 30
 
 func newDisk(f *os.File, fd int) backend {
 	flags := statusFlags(fd)
@@ -61,29 +59,18 @@ var probeIsBroken = sync.OnceValue(func() bool {
 	return strings.HasPrefix(release, "5.9.") || strings.HasPrefix(release, "5.10.")
 })
 
-// hold keeps fd open until release, and reports false if the file is closed.
-func (d *disk) hold() bool {
-	for {
-		if users := d.users.Load(); users&closing != 0 {
-			return false
-		} else if d.users.CompareAndSwap(users, users+1) {
-			return true
-		}
-	}
-}
-
-func (d *disk) release() {
-	if d.users.Add(-1) == closing {
+func (d *disk) leave(s *stripe) {
+	if d.users.leave(s) {
 		d.blocking.Close()
 	}
 }
 
 // Close leaves the descriptor to the last operation in flight, as package os does.
 func (d *disk) Close() error {
-	switch users := d.users.Or(closing); {
-	case users&closing != 0:
+	switch first, last := d.users.close(); {
+	case !first:
 		return pathError("close", d.Name(), os.ErrClosed)
-	case users == 0:
+	case last:
 		return d.blocking.Close()
 	}
 	return nil
@@ -116,8 +103,19 @@ func (d *disk) ReadAt(p []byte, offset int64) (int, error) {
 	if offset < 0 {
 		return d.File.ReadAt(p, offset) // for its error
 	}
-	n, err := d.transfer(park.ReadFile, p, offset)
-	return n, pathError("read", d.Name(), err)
+	cached := 0
+	// The usual case is tried from here, since each return after a system call is mispredicted.
+	if 0 < len(p) && len(p) <= largestRawRead && !d.direct && !d.cannotProbe.Load() {
+		s, open := d.users.enter()
+		if open {
+			cached, _ = readCached(d.fd, p, offset)
+		}
+		if d.leave(s); cached == len(p) {
+			return cached, nil
+		}
+	}
+	n, err := d.transfer(park.ReadFile, p[cached:], offset+int64(cached))
+	return cached + n, pathError("read", d.Name(), err)
 }
 
 func (d *disk) WriteAt(p []byte, offset int64) (int, error) {
@@ -134,20 +132,22 @@ func (d *disk) WriteAt(p []byte, offset int64) (int, error) {
 var errWriteAtAppends = errors.New("WriteAt on a file opened with O_APPEND")
 
 func (d *disk) Sync() error {
-	if !d.hold() {
+	s, open := d.users.enter()
+	defer d.leave(s)
+	if !open {
 		return pathError("sync", d.Name(), os.ErrClosed)
 	}
-	defer d.release()
 	_, err := d.onDisk(park.SyncFile, nil, 0)
 	return pathError("sync", d.Name(), err)
 }
 
 // transfer reads or writes all of p, or says why not.
 func (d *disk) transfer(op park.FileOp, p []byte, offset int64) (done int, err error) {
-	if !d.hold() {
+	s, open := d.users.enter()
+	defer d.leave(s)
+	if !open {
 		return 0, os.ErrClosed
 	}
-	defer d.release()
 	for done < len(p) {
 		var n int
 		if op == park.ReadFile {
@@ -199,9 +199,9 @@ func readCached(fd int, p []byte, offset int64) (int, syscall.Errno) {
 	vector := unix.Iovec{Base: &p[0]}
 	vector.SetLen(len(p))
 	// The offset goes in two halves. A 64-bit kernel ignores the upper.
-	n, _, errno := unix.RawSyscall6(unix.SYS_PREADV2, uintptr(fd), uintptr(unsafe.Pointer(&vector)), 1,
+	n, _, errno := syscall.RawSyscall6(unix.SYS_PREADV2, uintptr(fd), uintptr(unsafe.Pointer(&vector)), 1,
 		uintptr(offset), uintptr(offset>>32), unix.RWF_NOWAIT)
-	return int(n), errno
+	return max(int(n), 0), errno
 }
 
 // onDisk does something that is going to wait for the disk.
