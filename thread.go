@@ -31,7 +31,9 @@ func newThread(home *thread.Home, creator *stack.Host, fn func()) *thread.Thread
 	}
 	t := new(thread.Thread)
 	t.Init(home, fn)
-	t.InheritLocals(thread.Enclosing(creator))
+	if parent := thread.Enclosing(creator); parent != nil && parent.ExtrasIfAny() != nil { // spares most a call
+		t.InheritLocals(parent)
+	}
 	return t
 }
 
@@ -76,7 +78,20 @@ func (t *Thread) join(me *thread.Thread, w park.Wait) error {
 	if target.Ended() {
 		return target.Err()
 	}
-	switch {
+	t.checkJoinable(me)
+	// Not w.Join, whose frame every joiner would pay for.
+	w.Blocker = &thread.Blocker{Resource: target}
+	joining := target.AddJoiner(me)
+	err := w.Until(me, target.Ended)
+	joining.Leave()
+	if err != nil {
+		return err
+	}
+	return target.Err()
+}
+
+func (t *Thread) checkJoinable(me *thread.Thread) {
+	switch target := t.core(); {
 	case target == me:
 		panic("weft: " + t.String() + " joined itself")
 	case target.State() == StateNew:
@@ -84,10 +99,6 @@ func (t *Thread) join(me *thread.Thread, w park.Wait) error {
 	case target.Plain():
 		panic("weft: Join of a plain goroutine, whose end weft cannot see")
 	}
-	if err := w.Join(me, target, target.Ended); err != nil {
-		return err
-	}
-	return target.Err()
 }
 
 // Done returns a channel that is closed when t ends, for use in a select.
