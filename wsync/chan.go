@@ -43,40 +43,28 @@ func NewChan[T any](capacity int) *Chan[T] {
 }
 
 // Send waits until v is received or buffered, c is closed, or the caller is interrupted.
-func (c *Chan[T]) Send(v T) error { return c.send(&v, waitq.Interruptibly) }
+func (c *Chan[T]) Send(v T) error { return c.send(v, waitq.Interruptibly) }
 
 // SendTimeout is Send for at most d.
-func (c *Chan[T]) SendTimeout(v T, d time.Duration) error { return c.send(&v, within(d)) }
+func (c *Chan[T]) SendTimeout(v T, d time.Duration) error { return c.send(v, within(d)) }
 
 // SendContext is Send that ignores interrupts, and gives up when ctx ends.
-func (c *Chan[T]) SendContext(ctx context.Context, v T) error { return c.send(&v, during(ctx)) }
+func (c *Chan[T]) SendContext(ctx context.Context, v T) error { return c.send(v, during(ctx)) }
 
 // TrySend is Send that returns [ErrWouldBlock] rather than wait.
-func (c *Chan[T]) TrySend(v T) error { return c.send(&v, nil) }
+func (c *Chan[T]) TrySend(v T) error { return c.send(v, nil) }
 
 // Recv waits until there is a value, c is closed, or the caller is interrupted.
-func (c *Chan[T]) Recv() (v T, err error) {
-	err = c.recv(&v, waitq.Interruptibly)
-	return
-}
+func (c *Chan[T]) Recv() (T, error) { return c.recv(waitq.Interruptibly) }
 
 // RecvTimeout is Recv for at most d.
-func (c *Chan[T]) RecvTimeout(d time.Duration) (v T, err error) {
-	err = c.recv(&v, within(d))
-	return
-}
+func (c *Chan[T]) RecvTimeout(d time.Duration) (T, error) { return c.recv(within(d)) }
 
 // RecvContext is Recv that ignores interrupts, and gives up when ctx ends.
-func (c *Chan[T]) RecvContext(ctx context.Context) (v T, err error) {
-	err = c.recv(&v, during(ctx))
-	return
-}
+func (c *Chan[T]) RecvContext(ctx context.Context) (T, error) { return c.recv(during(ctx)) }
 
 // TryRecv is Recv that returns [ErrWouldBlock] rather than wait.
-func (c *Chan[T]) TryRecv() (v T, err error) {
-	err = c.recv(&v, nil)
-	return
-}
+func (c *Chan[T]) TryRecv() (T, error) { return c.recv(nil) }
 
 // All yields the values that it receives, until c is closed and empty. An interrupt
 // also ends it, and leaves the flag set.

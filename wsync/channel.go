@@ -69,28 +69,37 @@ func meet(q *waitq.Queue[party]) *partyWaiter {
 	}
 }
 
-// send sends *v. With a nil limit it does not wait.
-func (c *Chan[T]) send(v *T, limit *park.Wait) error {
+// send sends v. With a nil limit it does not wait. Its frame is frozen with the
+// thread, so it does little but park.
+func (c *Chan[T]) send(v T, limit *park.Wait) error {
 	if c == nil {
 		c = new(Chan[T]) // which nobody else can reach
 	}
-	p, err := c.offer(v, limit)
+	p, err := c.offer(&v, limit)
 	if p == nil {
 		return err
 	}
-	return c.finish(p, &c.senders, nil, p.Await(limit, &c.blocker))
+	if limit == waitq.Interruptibly {
+		p.Thread.Await(thread.Wakeup | thread.Interrupt)
+	}
+	_, err = c.finish(p, &c.senders, limit)
+	return err
 }
 
-// recv is send's counterpart. It leaves *v alone if it fails.
-func (c *Chan[T]) recv(v *T, limit *park.Wait) error {
+// recv is send's counterpart.
+func (c *Chan[T]) recv(limit *park.Wait) (v T, err error) {
 	if c == nil {
 		c = new(Chan[T])
 	}
-	p, err := c.request(v, limit)
+	var received T
+	p, err := c.request(&received, limit)
 	if p == nil {
-		return err
+		return received, err
 	}
-	return c.finish(p, &c.receivers, v, p.Await(limit, &c.blocker))
+	if limit == waitq.Interruptibly {
+		p.Thread.Await(thread.Wakeup | thread.Interrupt)
+	}
+	return c.finish(p, &c.receivers, limit)
 }
 
 // offer is the part of send that does not wait. It returns a parcel if it has queued one.
@@ -230,6 +239,7 @@ func (c *Chan[T]) newParcel(me *thread.Thread) *parcel[T] {
 	} else {
 		p = c.pooledParcel()
 	}
+	me.SetBlocker(&c.blocker)
 	p.Thread, p.Value.value = me, unsafe.Pointer(&p.value)
 	return p
 }
@@ -248,25 +258,24 @@ func (c *Chan[T]) pooledParcel() *parcel[T] {
 	return new(parcel[T])
 }
 
-// finish ends the wait of p in q, whose Await returned err, and recycles p.
-func (c *Chan[T]) finish(p *parcel[T], q *waitq.Queue[party], v *T, err error) error {
-	if err != nil {
-		err = q.GiveUp(&c.guard, &p.partyWaiter, err)
+// finish waits for p in q, if that is still needed, and recycles it. It returns its value.
+func (c *Chan[T]) finish(p *parcel[T], q *waitq.Queue[party], limit *park.Wait) (v T, err error) {
+	if p.Outcome() == waitq.Pending {
+		err = q.Wait(&c.guard, &p.partyWaiter, limit, &c.blocker)
 	}
 	if p.Outcome() == refused {
 		err = ErrClosed
-	} else if err == nil && v != nil {
-		*v = p.value
 	}
+	p.Thread.SetBlocker(nil)
 	var zero T
-	p.value = zero
+	v, p.value = p.value, zero
 	p.Reset()
 	if p == &c.first {
 		arch.StoreRelease(&c.firstTaken, 0)
 	} else {
 		c.pool.Put(p)
 	}
-	return err
+	return v, err
 }
 
 func (c *channel) close() {
