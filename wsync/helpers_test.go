@@ -11,6 +11,7 @@ import (
 
 	"github.com/weft/weft"
 	cgopin "github.com/weft/weft/cgo_pin"
+	"github.com/weft/weft/internal/goruntime"
 	"github.com/weft/weft/internal/testkit"
 	"github.com/weft/weft/internal/thread"
 )
@@ -180,4 +181,9 @@ func inBothWeathers(t *testing.T, test func(t *testing.T, interrupts bool)) {
 }
 
 // rounds is how often each of a storm's threads acts.
-func rounds() int { return testkit.Scale(400, 40) }
+func rounds() int {
+	if goruntime.Race {
+		return testkit.Scale(150, 20)
+	}
+	return testkit.Scale(400, 40)
+}

@@ -169,6 +169,7 @@ func TestAPinnedWaiterPassesAnUnmountedSuccessor(t *testing.T) {
 		onEachLock(t, func(t *testing.T, l tryLocker) { pinBehindSuccessor(t, l, oneWorker(t)) })
 	})
 	t.Run("default", func(t *testing.T) {
+		testkit.NeedAssembly(t)
 		if testkit.Isolated(t, "WEFT=carriers=1") {
 			onEachLock(t, func(t *testing.T, l tryLocker) { pinBehindSuccessor(t, l, weft.Virtual()) })
 		}

@@ -101,6 +101,7 @@ func TestASelectDoesNotMeetItself(t *testing.T) {
 
 // With one processor both are waiting before any goroutine has run on their behalf.
 func TestSelectsMeetOverAGoChannel(t *testing.T) {
+	testkit.NeedAssembly(t)
 	if !testkit.Isolated(t, "GOMAXPROCS=1") {
 		return
 	}
