@@ -40,6 +40,7 @@ func withSweeperHeld(t *testing.T, settings string, fn func()) {
 	if !testkit.Isolated(t, "WEFT=carriers=1,timeslice=1h,"+settings) {
 		return
 	}
+	weft.Go(func() {}).Join() // a first use needs the sweeper's lock
 	held, release := make(chan struct{}), make(chan struct{})
 	defer close(release)
 	stack.AfterSweeps(sync.OnceFunc(func() {
@@ -88,7 +89,7 @@ func TestCompactObeysTheMode(t *testing.T) {
 	}
 	before := diag.Compact().After
 	set(t, "stackmode", "throughput")
-	if after := diag.Compact().After; before.ResidentBytes < 100*30<<10 || after.ResidentBytes > before.ResidentBytes/4 || after.FrozenBytes < 100*30_000 {
+	if after := diag.Compact().After; before.ResidentBytes < 100*30<<10 || after.ResidentBytes > before.ResidentBytes/4 || after.FrozenBytes <= before.FrozenBytes {
 		t.Errorf("from %+v to %+v", before, after)
 	}
 }
@@ -96,6 +97,9 @@ func TestCompactObeysTheMode(t *testing.T) {
 // Threads that keep running would all stay resident, but for the budget.
 func TestBudgetBoundsBusyStacks(t *testing.T) {
 	testkit.NeedAssembly(t)
+	if testing.Short() {
+		t.Skip("waits for the sweeper")
+	}
 	if !testkit.Isolated(t, "WEFT=carriers=1", "GOMAXPROCS=2") {
 		return
 	}

@@ -44,7 +44,7 @@ type Metrics struct {
 	Hosts         int   `json:"hosts"`
 	FrozenThreads int64 `json:"frozenThreads"`
 	ResidentBytes int64 `json:"residentBytes"` // of the hosts' stacks
-	FrozenBytes   int64 `json:"frozenBytes"`   // of the frozen threads' stacks
+	FrozenBytes   int64 `json:"frozenBytes"`   // of the frozen threads' stacks, less what they share
 	Freezes       int64 `json:"freezes"`
 	Thaws         int64 `json:"thaws"`
 	Dropped       int64 `json:"dropped"` // continuations collected unclosed

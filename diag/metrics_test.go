@@ -33,7 +33,7 @@ func TestMetrics(t *testing.T) {
 	if m.Threads != (diag.ThreadCounts{Blocked: 1, Waiting: 2, TimedWaiting: 1}) || m.Pinned != 1 || len(m.Functions) != 4 {
 		t.Errorf("got %+v", m)
 	}
-	if testkit.Assembly() && (m.FrozenThreads != 3 || m.Freezes < 3 || m.FrozenBytes < 3*100 || m.ResidentBytes == 0) {
+	if testkit.Assembly() && (m.FrozenThreads != 3 || m.Freezes < 3 || m.FrozenBytes == 0 || m.ResidentBytes == 0) {
 		t.Errorf("got %+v", m)
 	}
 	pinned.Interrupt()

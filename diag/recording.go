@@ -84,6 +84,8 @@ type record struct {
 	CPU   *sampleRecord `json:"cpu,omitempty"`
 	Gauge *Gauge        `json:"gauge,omitempty"`
 	End   bool          `json:"end,omitempty"`
+
+	Format string `json:"format,omitempty"` // only in a header
 }
 
 type stackRecord struct {
@@ -161,6 +163,8 @@ func readRecording(header []byte, decoder *json.Decoder) (*Recording, error) {
 			r.CPU = append(r.CPU, next.CPU.Sample)
 		case next.Gauge != nil:
 			r.Gauges = append(r.Gauges, *next.Gauge)
+		case next.Format != "":
+			return nil, formatError("record %d begins another file; keep one in each", n)
 		case next.End && decoder.More():
 			return nil, formatError("there is more after the recording's end; keep one in each file")
 		case next.End:
