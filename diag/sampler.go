@@ -21,8 +21,8 @@ var sampler struct {
 func startSampling() (stop func()) {
 	sampler.Lock()
 	defer sampler.Unlock()
+	thread.SetSampling(true)
 	if sampler.users++; sampler.users == 1 {
-		thread.SetSampling(true)
 		sampler.relax = time.AfterFunc(thread.SamplingPeriod, relaxSampling)
 	}
 	return func() {

@@ -54,6 +54,9 @@ func policyOf(c *config.Config) *policy {
 		residentLimit: int64(cmp.Or(c.ResidentStacks, defaultResidentLimit)),
 		budget:        cmp.Or(c.StackBudget, math.MaxInt64),
 	}
+	if c.StackBudget != 0 {
+		p.period = quickSweepPeriod // it is the sweeper that measures the stacks
+	}
 	switch c.StackMode {
 	case "pausetime":
 		p.evicted, p.period = 0, quickSweepPeriod
@@ -70,22 +73,13 @@ func (p *policy) overBudget() bool {
 
 // shouldEvict reports whether a stack that finds no idle host should take one from
 // the nursery, rather than have one made.
-func shouldEvict(thaw bool) bool {
+func shouldEvict(restless bool) bool {
 	p := currentPolicy.Load()
-	return p.evicted > 0 && (!thaw || hosts.count.Load() >= p.residentLimit) || p.overBudget()
+	return p.evicted > 0 && (!restless || hosts.count.Load() >= p.residentLimit) || p.overBudget()
 }
 
 // mayEvict reports whether a stack of that size may be frozen during a switch.
 func mayEvict(size uintptr) bool {
 	p := currentPolicy.Load()
 	return size <= p.evicted || size <= p.swept && p.overBudget()
-}
-
-// untilSweep returns how long the sweeper rests.
-func untilSweep() time.Duration {
-	p := currentPolicy.Load()
-	if p.overBudget() {
-		return quickSweepPeriod
-	}
-	return p.period
 }

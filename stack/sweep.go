@@ -46,7 +46,7 @@ func (w *sweepState) wakeSlowly() {
 }
 
 func (w *sweepState) schedule() {
-	goruntime.Unattached(func() { time.AfterFunc(untilSweep(), w.run) })
+	goruntime.Unattached(func() { time.AfterFunc(currentPolicy.Load().period, w.run) })
 }
 
 func (w *sweepState) run() {
@@ -61,10 +61,10 @@ func (w *sweepState) sweep() (again bool) { return w.pass(currentPolicy.Load().b
 
 // A pass is one sweep's progress.
 type pass struct {
-	trimming bool
-	largest  uintptr // stack that it may freeze
-	excess   int64   // bytes of stacks over the budget; while there are any, age is no matter
-	frozen   int
+	trimming        bool
+	largest         uintptr // stack that it may freeze
+	excess          int64   // bytes of stacks over the budget; while there are any, age is no matter
+	frozen, retired int
 }
 
 func (w *sweepState) pass(budget int64) (again bool) {
@@ -79,14 +79,13 @@ func (w *sweepState) pass(budget int64) (again bool) {
 	for h := range hosts.roster.All() {
 		again = h.age(&p) || again
 	}
-	retired := 0
 	for _, h := range takeIdle(func(h *Host) bool {
 		h.idleSweeps++
 		return h.idleSweeps >= sweepsToIdle || pressed || p.trimming && h.mapping != nil
 	}) {
 		if h.idleSweeps >= sweepsToIdle || pressed {
 			h.retire()
-			retired++
+			p.retired++
 			continue
 		}
 		h.restart(goruntime.CodeOf(exit))
@@ -100,8 +99,8 @@ func (w *sweepState) pass(budget int64) (again bool) {
 		}
 	}
 	w.notice.update()
-	if p.frozen+retired > 0 && event.Observed(event.Sweep) {
-		go event.Emit(event.Event{Kind: event.Sweep, Duration: time.Since(began), Frozen: p.frozen, Retired: retired})
+	if p.frozen+p.retired > 0 && event.Observed(event.Sweep) {
+		go event.Emit(event.Event{Kind: event.Sweep, Duration: time.Since(began), Frozen: p.frozen, Retired: p.retired})
 	}
 	return again
 }
@@ -123,9 +122,13 @@ func (h *Host) age(p *pass) bool {
 		return true
 	}
 	if size := h.footprint(); h.used() <= p.largest && s.freeze(found) {
-		p.frozen++
-		p.excess -= size
-		h.release()
+		if p.frozen++; p.excess > 0 {
+			h.retire() // if it were idle, a carrier would take it again
+			p.excess -= size
+			p.retired++
+		} else {
+			h.release()
+		}
 		return true
 	}
 	h.trim()

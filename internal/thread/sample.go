@@ -33,10 +33,11 @@ var sampling struct {
 	readied [4096]atomic.Int64
 }
 
-// SetSampling starts or stops the sampled events.
+// SetSampling starts the sampled events afresh, or stops them.
 func SetSampling(on bool) {
 	if on {
-		sampling.every.CompareAndSwap(0, 1)
+		sampling.taken.Store(0)
+		sampling.every.Store(1)
 	} else {
 		sampling.every.Store(0)
 	}
