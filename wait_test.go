@@ -270,6 +270,50 @@ func TestYieldIsFIFO(t *testing.T) {
 	}
 }
 
+func TestTreeOfThreadsDoesNotUnfoldBreadthFirst(t *testing.T) {
+	if !oneCarrier(t) {
+		return
+	}
+	const depth, leaves = 5, 100_000
+	var live, most, ended atomic.Int64
+	var grow func(depth int)
+	grow = func(depth int) {
+		most.Store(max(most.Load(), live.Add(1)))
+		weft.Go(func() {
+			for range 10 * min(depth, 1) {
+				grow(depth - 1)
+			}
+			if live.Add(-1); depth == 0 {
+				ended.Add(1)
+			}
+		})
+	}
+	grow(depth)
+	testkit.Eventually(t, "the tree ends", func() bool { return ended.Load() == leaves })
+	if most.Load() > leaves/2 {
+		t.Error(most.Load(), "threads existed at once")
+	}
+}
+
+func TestEndlessOffspringStarveNobody(t *testing.T) {
+	var stop atomic.Bool
+	var succeed func()
+	succeed = func() {
+		if !stop.Load() {
+			weft.Go(succeed)
+		}
+	}
+	join(t, weft.Go(func() {
+		weft.Go(succeed)
+		var crowd []*weft.Thread
+		for range 3000 {
+			crowd = append(crowd, weft.Go(weft.Yield))
+		}
+		join(t, crowd...)
+	}))
+	stop.Store(true)
+}
+
 func TestYieldGoesBehindOutsideWork(t *testing.T) {
 	if !oneCarrier(t) {
 		return

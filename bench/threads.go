@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"runtime"
 	"runtime/debug"
 	"sync"
@@ -90,16 +91,20 @@ func init() {
 	register(
 		workload{name: "threads/sleep", about: "a million threads each sleep for a second", sides: both(sleepers, loom("sleep")), targets: []target{{unit: "ms-cpu", ratio: 3}}},
 		workload{
-			name: "threads/parked", about: "a million threads are parked; then one full collection", sides: parkedSides(million, 1),
+			name: "threads/parked", about: "a million threads are parked; then one full collection", sides: parkedSides(million, 1, descend),
 			targets: []target{{unit: "B/thread", most: 380}, {unit: "ms/gc", peer: "go", ratio: 2}},
 		},
 		workload{
-			name: "threads/parked-20-deep", about: "the same, 20 frames deep", sides: parkedSides(million, 20), slow: true,
+			name: "threads/parked-20-deep", about: "the same, 20 frames deep", sides: parkedSides(million, 20, descend), slow: true,
 			targets: []target{{unit: "B/thread", peer: "loom", ratio: 1}, {unit: "ms/gc", peer: "go", ratio: 2}},
 		},
 		workload{
+			name: "threads/parked-20-unlike", about: "the same where no two threads have a local variable alike, so that least is shared", slow: true,
+			sides: parkedSides(million, 20, descendUnlike)[:2],
+		},
+		workload{
 			name: "threads/parked-ten-million", about: "the same with ten million, for which goroutines would need 27 GB", slow: true,
-			sides: parkedSides(10*million, 1)[:1], targets: []target{{unit: "B/thread", most: 380}},
+			sides: parkedSides(10*million, 1, descend)[:1], targets: []target{{unit: "B/thread", most: 380}},
 		},
 		workload{name: "threads/idle", about: "CPU used in 2 s, starting 3 s after 100000 threads have parked", sides: idleSides(), slow: true},
 	)
@@ -215,7 +220,30 @@ func sleepers(th threading) {
 // A parker returns once n threads are waiting for good, depth frames deep.
 type parker func(n, depth int)
 
-func parkAll(th threading, wait func()) parker {
+// A descent calls bottom under depth frames.
+type descent func(depth int, bottom func())
+
+func descend(depth int, bottom func()) { measure.Descend(depth, bottom) }
+
+// descendUnlike has frames of about measure.Descend's size, full of random words.
+//
+//go:noinline
+func descendUnlike(depth int, bottom func()) {
+	var filler [8]uint64
+	for i := range filler {
+		filler[i] = rand.Uint64()
+	}
+	if depth > 1 {
+		descendUnlike(depth-1, bottom)
+	} else {
+		bottom()
+	}
+	measure.Equal(filler[depth%8] != filler[(depth+1)%8], true)
+}
+
+func parkAll(th threading, wait func()) parker { return parkUnder(descend, th, wait) }
+
+func parkUnder(down descent, th threading, wait func()) parker {
 	return func(n, depth int) {
 		var arrived sync.WaitGroup
 		arrived.Add(n)
@@ -225,7 +253,7 @@ func parkAll(th threading, wait func()) parker {
 		}
 		task := bottom
 		if depth > 1 {
-			task = func() { measure.Descend(depth-1, bottom) }
+			task = func() { down(depth-1, bottom) }
 		}
 		for range n {
 			th.start(task)
@@ -234,13 +262,11 @@ func parkAll(th threading, wait func()) parker {
 	}
 }
 
-var (
-	never          = make(chan struct{})
-	parkVirtual    = parkAll(virtual, weft.Park)
-	parkGoroutines = parkAll(goroutines, func() { <-never })
-)
+var never = make(chan struct{})
 
-func parkedSides(n, depth int) []side {
+func blockForGood() { <-never }
+
+func parkedSides(n, depth int, down descent) []side {
 	run := func(park parker) func() {
 		return func() {
 			debug.FreeOSMemory()
@@ -254,7 +280,7 @@ func parkedSides(n, depth int) []side {
 			measure.Report(collection/1e6, "ms/gc")
 		}
 	}
-	return append(versus(run(parkVirtual), run(parkGoroutines)), loom("parked", n, depth))
+	return append(versus(run(parkUnder(down, virtual, weft.Park)), run(parkUnder(down, goroutines, blockForGood))), loom("parked", n, depth))
 }
 
 func idleSides() []side {
@@ -268,5 +294,5 @@ func idleSides() []side {
 			measure.Report((measure.CPU()-before)/1e6, "ms-cpu")
 		}
 	}
-	return versus(run(parkVirtual), run(parkGoroutines))
+	return versus(run(parkAll(virtual, weft.Park)), run(parkAll(goroutines, blockForGood)))
 }

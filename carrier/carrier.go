@@ -119,7 +119,7 @@ func (c *carrier) next() *thread.Thread {
 		if c.credit--; c.credit < 0 && !c.checkIn() {
 			return nil
 		}
-		t := c.queue.pop()
+		t := c.pop()
 		if t == nil {
 			if !c.fetch() {
 				return nil
@@ -157,7 +157,9 @@ func (c *carrier) checkIn() bool {
 	if c.queue.size() < stealBatch && c.fetch() {
 		c.offerWork()
 	}
-	c.turnOver = now >= c.turnEnds
+	if c.turnOver = now >= c.turnEnds; c.turnOver {
+		c.disperseBrood()
+	}
 	return !c.turnOver
 }
 

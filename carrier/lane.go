@@ -24,6 +24,7 @@ const (
 // its carrier.
 type lane struct {
 	queue      queue[thread.Thread]
+	brood      brood
 	dispatches uint32 // read by thieves
 	hushed     bool   // it has woken a lane for a lone thread, in vain so far; cleared by thieves
 	searching  bool

@@ -11,7 +11,7 @@ import (
 
 const (
 	monitorPeriod = time.Millisecond
-	longestPeriod = 8 * time.Millisecond // while no round finds a lane active
+	longestPeriod = 8 * time.Millisecond  // while no round finds a lane active
 	reclaimPeriod = 20 * time.Millisecond // while only stranded locks are left to watch
 	retireAfter   = time.Second
 

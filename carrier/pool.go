@@ -123,7 +123,7 @@ func (p *Pool) Ready(t *thread.Thread) error {
 func (p *Pool) enqueue(t *thread.Thread) {
 	if h := stack.Pooled(); h != nil {
 		if c := carrierOf(h); c != nil && c.pool == p && c.enter() {
-			c.queue.push(t)
+			c.admit(t)
 			c.offerWork()
 			c.exit()
 			return
@@ -213,7 +213,7 @@ func (p *Pool) Stats() Stats {
 		Steals: p.counts.steals.Load(), HandOvers: p.counts.handOvers.Load(),
 	}
 	for _, l := range lanes {
-		s.Queued += int(l.queue.size())
+		s.Queued += int(l.queue.size()) + len(l.brood.threads)
 		if l.carrier.Load().current.Load() != nil {
 			s.Mounted++
 		}

@@ -35,7 +35,7 @@ public class Loom {
             case "yield" -> start(() -> yields(n)).join();
             case "park-ring" -> start(() -> parkRing(n)).join();
             case "channel-ring" -> start(() -> channelRing(n)).join();
-            case "skynet" -> start(() -> perOp(MILLION, () -> equal(skynet(0, MILLION), MILLION * (MILLION - 1L) / 2))).join();
+            case "skynet" -> start(() -> report(steady(() -> equal(skynet(0, MILLION), MILLION * (MILLION - 1L) / 2)) / 1e6, "ms")).join();
             case "mutex" -> start(() -> contend(n)).join();
             case "deep" -> start(() -> deep(n)).join();
             case "sleep" -> start(Loom::sleepers).join();
@@ -71,13 +71,17 @@ public class Loom {
         return System.nanoTime() - began;
     }
 
-    /** As measure.PerOp, after a second for the JIT. */
     static void perOp(int ops, Work round) throws Exception {
+        report(steady(round) / ops, "ns/op");
+    }
+
+    /** As measure.Steady, after a second for the JIT. */
+    static double steady(Work round) throws Exception {
         for (long end = System.nanoTime() + 1_000_000_000; System.nanoTime() < end; ) round.run();
         var times = new ArrayList<Double>();
         for (long end = System.nanoTime() + 500_000_000; times.size() < 3 || System.nanoTime() < end; ) times.add(once(round));
         Collections.sort(times);
-        report(times.get(times.size() / 2) / ops, "ns/op");
+        return times.get(times.size() / 2);
     }
 
     static void forkJoin(int n, Work body) throws Exception {
@@ -202,7 +206,7 @@ public class Loom {
 
     static void contend(int n) throws Exception {
         var lock = new ReentrantLock();
-        int each = 2 * MILLION / n;
+        int each = 5 * MILLION / n;
         perOp(n * each, () -> {
             count = 0;
             forkJoin(n, () -> {
