@@ -112,7 +112,11 @@ func (w *Wait) arm(t *thread.Thread) armed {
 	}
 	if w.Deadline != 0 {
 		a.signals |= thread.Timed
-		a.timer = timers.Get().(*thread.Timer)
+		if s := t.Simulated(); s != nil {
+			a.timer = &s.Timer
+		} else {
+			a.timer = timers.Get().(*thread.Timer)
+		}
 		a.timer.When, a.timer.Alarm.Thread = w.Deadline, t
 		t.Home().Clock.Start(a.timer)
 	}
@@ -127,8 +131,10 @@ func (a armed) disarm(t *thread.Thread) {
 	t.SetBlocker(nil)
 	if a.timer != nil {
 		t.Home().Clock.Stop(a.timer)
-		*a.timer = thread.Timer{}
-		timers.Put(a.timer)
+		if t.Simulated() == nil {
+			*a.timer = thread.Timer{}
+			timers.Put(a.timer)
+		}
 	}
 	if a.watcher != nil {
 		a.watcher.leave()

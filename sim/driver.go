@@ -39,15 +39,16 @@ func (p *process) start(fn func()) *thread.Thread {
 
 // An actor is a simulation's record of a thread.
 type actor struct {
-	thread  *thread.Thread
-	process *process
-	number  int   // in the order of starts. Unlike an ID, it follows from the seed
-	index   int   // in the simulation's list
-	rank    int64 // 0 unless the strategy is Priority
-	entry   uintptr
+	thread.Simulated // first, so that the two convert
+	thread           *thread.Thread
+	process          *process
+	number           int   // in the order of starts. Unlike an ID, it follows from the seed
+	index            int   // in the simulation's list
+	rank             int64 // 0 unless the strategy is Priority
+	entry            uintptr
 }
 
-func actorOf(t *thread.Thread) *actor { return (*actor)(t.Extras().Driven) }
+func actorOf(t *thread.Thread) *actor { return (*actor)(unsafe.Pointer(t.Simulated())) }
 
 // String returns, for example, `thread 3 "writer" on db`.
 func (a *actor) String() string {
@@ -71,10 +72,10 @@ func (p *process) Start(t *thread.Thread, _ *stack.Host) error {
 	s.actors = append(s.actors, a)
 	p.threads++
 	x := t.Extras()
-	if x.Driven = unsafe.Pointer(a); x.OnPanic == nil {
+	if x.Simulated = &a.Simulated; x.OnPanic == nil {
 		x.OnPanic = panicked
 	}
-	x.Calm = s.picker.calm()
+	a.Calm = s.picker.calm()
 	s.ready(a)
 	return nil
 }

@@ -234,7 +234,7 @@ func (s *simulation) Preempt() {
 	if s.current == nil { // an alarm is ringing on the stack of a thread that has left
 		return
 	}
-	s.current.thread.Extras().Calm = s.picker.calm()
+	s.current.Calm = s.picker.calm()
 	if s.preemptible() && s.picker.preempts(s.current) {
 		s.preempt()
 	}

@@ -14,7 +14,7 @@ type Extras struct {
 	Name       string
 	OnPanic    PanicHandler
 	StackLimit uintptr
-	Driven     unsafe.Pointer       // its driver's record of it
+	Simulated  *Simulated
 	task       atomic.Pointer[Task] // if a factory made the thread for one
 
 	// Attachment is for the thread's scheduler.
@@ -25,7 +25,6 @@ type Extras struct {
 	wake       chan struct{}
 	bindings   *Bindings                 // nil for those of its own Task's container
 	rebindings int32                     // calls of Bind in progress
-	Calm       int32                     // calls of Interleave that its simulation is to let pass
 	InJoiner   int32                     // calls of a scope's joiner in progress
 	openScope  atomic.Pointer[Container] // read by anyone
 	Locals     Locals

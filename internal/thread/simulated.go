@@ -19,6 +19,20 @@ type Simulator interface {
 	WithTimeout(parent context.Context, d time.Duration, cause error) (context.Context, context.CancelFunc)
 }
 
+// Simulated begins a simulation's record of a thread.
+type Simulated struct {
+	Calm  int32 // calls of Interleave that are to pass
+	Timer Timer // for its waits, at less cost than a pooled one
+}
+
+// Simulated returns nil unless t has been started in a simulation.
+func (t *Thread) Simulated() *Simulated {
+	if x := t.extras.Load(); x != nil {
+		return x.Simulated
+	}
+	return nil
+}
+
 // Simulator returns the simulation of h's threads, or nil.
 func (h *Home) Simulator() Simulator {
 	if h.Simulation == nil {
@@ -37,8 +51,8 @@ func (t *Thread) Interleave() {
 }
 
 func (t *Thread) interleave() {
-	if x := t.extras.Load(); x != nil && x.Calm > 0 {
-		x.Calm--
+	if s := t.Simulated(); s != nil && s.Calm > 0 {
+		s.Calm--
 	} else if sim := t.Home().Simulator(); sim != nil {
 		sim.Preempt()
 	}
