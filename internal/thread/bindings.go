@@ -4,7 +4,6 @@ import (
 	"sync/atomic"
 	"unsafe"
 
-	"github.com/weft/weft/internal/goruntime"
 	"github.com/weft/weft/stack"
 )
 
@@ -88,8 +87,7 @@ func (t *Thread) Bind(b *Bindings, fn func()) {
 
 // Lookup returns the caller's innermost binding of key, or nil.
 func (key *BindingKey) Lookup() *Binding {
-	h := (*stack.Host)(goruntime.CachedLocal()) // Current, by hand: its calls would double the cost
-	if h != nil && h.Thread != nil {
+	if h := stack.Here(); h.Thread != nil { // Current, by hand: one more call would show
 		return of(h).Bindings().Find(key)
 	}
 	return Current().Bindings().Find(key)
