@@ -7,6 +7,8 @@ import "github.com/klauspost/cpuid/v2"
 const CacheLine = 128
 
 // hasLSE tells the arm64 switch that the CPU has single-instruction atomics.
+//
+//lint:ignore U1000 Only that assembly uses it.
 var hasLSE = cpuid.CPU.Has(cpuid.ATOMICS)
 
 // Stagger returns how far below its end the nth stack should start, so that the

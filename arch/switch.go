@@ -1,5 +1,7 @@
 //go:build linux && (amd64 || arm64) && !go1.28 && !race && !msan && !asan && !goexperiment.cgocheck2
 
+//lint:file-ignore U1000 Only the assembly uses what is not exported here.
+
 package arch
 
 import (

@@ -13,12 +13,12 @@ import (
 // Its frames are large and barely touched, so that a gigabyte of them is cheap.
 //
 //go:noinline
-func runaway(n int) {
+func runaway(n int) int {
 	if n < 0 {
 		var unused [100 << 10]byte
-		n = int(unused[-n])
+		return int(unused[-n])
 	}
-	runaway(n + 1)
+	return runaway(n+1) + 1
 }
 
 func TestOverflowGivesGosMessage(t *testing.T) {
@@ -27,7 +27,7 @@ func TestOverflowGivesGosMessage(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			testkit.Crashes(t, nil, func() {
 				debug.SetMaxStack(limit)
-				weft.Go(func() { runaway(0) }).Join()
+				weft.Go(func() { t.Log(runaway(0)) }).Join()
 			}, "goroutine stack exceeds", "fatal error: stack overflow", "asm_test.runaway")
 		})
 	}

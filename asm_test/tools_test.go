@@ -20,6 +20,8 @@ import (
 	"github.com/weft/weft/internal/testkit"
 )
 
+var churned atomic.Int64
+
 // churn does every sort of switch, on threads, for about d.
 func churn(d time.Duration) {
 	scope := coro.NewScope("churn")
@@ -31,7 +33,7 @@ func churn(d time.Duration) {
 				for !stop.Load() {
 					c := coro.New(scope, func() {
 						for range 20 {
-							churnBody()
+							churned.Store(churnBody())
 							coro.Yield(scope)
 							weft.Yield()
 						}
@@ -58,8 +60,8 @@ func churn(d time.Duration) {
 }
 
 //go:noinline
-func churnBody() (sum int) {
-	for i := range 5000 {
+func churnBody() (sum int64) {
+	for i := range int64(5000) {
 		sum += i * i
 	}
 	return sum

@@ -117,11 +117,12 @@ func sometimesBlocks(th threading) {
 }
 
 //go:noinline
-func work(steps int) (x uint64) {
+func work(steps int) {
+	var x uint64
 	for range steps {
 		x = x*6364136223846793005 + 1442695040888963407
 	}
-	return x
+	measure.Equal(x != 0, true)
 }
 
 func compute(th threading) {

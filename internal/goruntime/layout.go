@@ -44,7 +44,7 @@ type (
 	}
 	coro struct {
 		gp                   G
-		f                    func(*coro)
+		_                    func(*coro)
 		mp                   uintptr
 		lockedExt, lockedInt uint32
 	}
