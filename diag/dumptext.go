@@ -224,7 +224,7 @@ func (d *Dump) printContainers(p plain.Printer, limit int) {
 }
 
 func (d *Dump) printThread(p plain.Printer, t *Thread) {
-	p.Printf("  %s %s", t.String(), cmp.Or(t.Place, "ended"))
+	p.Printf("  %s", strings.TrimSpace(t.String()+" "+string(t.Place)))
 	if t.Carrier != "" {
 		p.Printf(" on %s", t.Carrier)
 	}

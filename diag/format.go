@@ -54,7 +54,7 @@ func Read(r io.Reader) (File, error) {
 	case err == io.ErrUnexpectedEOF:
 		return File{}, formatError("it is cut short at the very start, or else it is a dump, which must be whole")
 	case errors.As(err, &syntax):
-		return File{}, formatError("%s (byte %d: %v)", foreign, syntax.Offset, err)
+		return File{}, formatError("it is damaged, or %s (byte %d: %v)", foreign, syntax.Offset, err)
 	case err != nil:
 		return File{}, err
 	}

@@ -116,6 +116,12 @@ func TestTruncatedRecordingYieldsWhatItHolds(t *testing.T) {
 	}
 }
 
+func TestUnknownEventsAreOwnedUpTo(t *testing.T) {
+	r, err := diag.ReadRecording(strings.NewReader(`{"format":"weft-recording","version":1}{"novel":1}{"event":{"kind":"Park"}}{"end":true}`))
+	check(t, err)
+	contains(t, r.Report().String(), `does not know the kind "Park"`)
+}
+
 func TestBadFilesAreExplained(t *testing.T) {
 	const dump, recording = `{"format":"weft-dump","version":1,`, `{"format":"weft-recording","version":1}`
 	for text, want := range map[string]string{

@@ -88,6 +88,7 @@ func (r *Recording) Report() *Report {
 	}
 	locks, pins, handOvers, waits := ranking{}, ranking{}, ranking{}, ranking{}
 	var latencies []weighted
+	unknown := map[EventKind]int{}
 	for i := range r.Events {
 		e := &r.Events[i]
 		switch e.Kind {
@@ -105,10 +106,16 @@ func (r *Recording) Report() *Report {
 			waits.add(e.Stack.Operation(), e)
 		case EventCollection:
 			report.Collector.add(e)
+		case EventYield:
+		default:
+			unknown[e.Kind]++
 		}
 		if e.Latency > 0 {
 			latencies = append(latencies, weighted{e.Latency, e.Weight})
 		}
+	}
+	for _, kind := range slices.Sorted(maps.Keys(unknown)) {
+		report.Notes = append(report.Notes, fmt.Sprintf("This release does not know the kind %q, and leaves out its %s.", kind, plain.Count(unknown[kind], "event")))
 	}
 	report.Locks, report.Pins, report.HandOvers, report.Waits = locks.sorted(), pins.sorted(), handOvers.sorted(), waits.sorted()
 	report.Latency = latencyOf(latencies)

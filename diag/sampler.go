@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weft/weft/internal/event"
+	"github.com/weft/weft/internal/goruntime"
 	"github.com/weft/weft/internal/shard"
 	"github.com/weft/weft/internal/thread"
 )
@@ -93,7 +94,7 @@ func (p *latencyProbe) read() Latency {
 	defer p.mu.Unlock()
 	if p.lastRead = time.Now(); !p.running {
 		p.running = true
-		go p.run()
+		goruntime.Unattached(func() { go p.run() })
 	}
 	recent, _ := p.recent.all()
 	return latencyOf(recent)

@@ -67,7 +67,7 @@ func openBrowser(t *testing.T) *browser {
 	for _, domain := range []string{"Runtime", "Log", "Network"} {
 		b.call(domain+".enable", nil, nil)
 	}
-	b.call("Emulation.setDeviceMetricsOverride", map[string]any{"width": 1360, "height": 860, "deviceScaleFactor": 1, "mobile": false}, nil)
+	b.call("Emulation.setDeviceMetricsOverride", map[string]any{"width": 1360, "height": 640, "deviceScaleFactor": 1, "mobile": false}, nil)
 	return b
 }
 

@@ -106,6 +106,9 @@ func change(edit func([]*observer) []*observer) {
 // Observed reports whether an event of kind k is worth making.
 func Observed(k Kind) bool { return observed.Load()&(1<<k) != 0 }
 
+// ObservedEither is Observed(a) || Observed(b), in one load.
+func ObservedEither(a, b Kind) bool { return observed.Load()&(1<<a|1<<b) != 0 }
+
 // Emit stamps e with the time and gives it to its observers.
 func Emit(e Event) {
 	if !Observed(e.Kind) {

@@ -47,7 +47,7 @@ func Run() {
 			t.unwound(recover())
 		}
 	}()
-	if t.load()&limited != 0 || event.Observed(event.ThreadStart) || t.lifeSampled() {
+	if t.load()&limited != 0 || event.ObservedEither(event.ThreadStart, event.SampledStart) {
 		t.begin()
 	}
 	t.stack.Body()
@@ -60,6 +60,12 @@ func (t *Thread) begin() {
 }
 
 func (t *Thread) report(kind, asSample event.Kind) {
+	if event.Observed(kind) || t.lifeSampled() {
+		t.emit(kind, asSample)
+	}
+}
+
+func (t *Thread) emit(kind, asSample event.Kind) {
 	e := event.Event{Kind: kind, Thread: t.id, Name: t.Name(), Entry: t.Entry()}
 	event.Emit(e)
 	if t.lifeSampled() {
@@ -125,7 +131,7 @@ func (t *Thread) finish() {
 	if x := t.extras.Load(); x != nil {
 		x.windUp(t)
 	}
-	if event.Observed(event.ThreadEnd) || t.lifeSampled() {
+	if event.ObservedEither(event.ThreadEnd, event.SampledEnd) {
 		t.report(event.ThreadEnd, event.SampledEnd)
 	}
 	t.end()
@@ -136,14 +142,12 @@ func (t *Thread) finish() {
 func (t *Thread) end() {
 	t.cell.Vacate()
 	t.cell = nil
-	if tracking.Load() {
-		origins.Delete(t.id)
-	}
 	atomic.AddUint32(&t.status, ended)
 	if joiner := t.joiner.Load(); joiner != nil {
 		joiner.Signal(Wakeup)
 	}
 	if x := t.extras.Load(); x != nil {
+		t.forgetOrigin()
 		x.releaseJoiners()
 	}
 }

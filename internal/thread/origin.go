@@ -27,7 +27,16 @@ func init() {
 	})
 }
 
-func (t *Thread) noteOrigin() { origins.Store(t.id, &Origin{Current().id, callers()}) }
+func (t *Thread) noteOrigin() {
+	t.Extras() // so that its end takes the path that calls forgetOrigin
+	origins.Store(t.id, &Origin{Current().id, callers()})
+}
+
+func (t *Thread) forgetOrigin() {
+	if tracking.Load() {
+		origins.Delete(t.id)
+	}
+}
 
 // Origin returns where t was started, or nil if that was not noted.
 func (t *Thread) Origin() *Origin {

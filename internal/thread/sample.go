@@ -68,7 +68,7 @@ func (t *Thread) lifeSampled() bool {
 	return every != 0 && uint32(t.id*0x9e3779b97f4a7c15>>32)&(every-1) == 0
 }
 
-// waitDue is all that most waits pay. If it reports true, waitSampled must be called.
+// waitDue is all that most waits pay. If it reports true, waitSampled decides.
 func (t *Thread) waitDue() bool {
 	if sampling.every.Load() == 0 {
 		return false

@@ -69,10 +69,8 @@ func (t *Thread) swap(old, next uint32) bool {
 
 // Await stops the caller, t, until it has one of the signals in w.
 func (t *Thread) Await(w Wait) {
-	if s := t.load(); s&(uint32(w&signals)|limited) != 0 {
+	if t.waitDue() || t.load()&(uint32(w&signals)|limited) != 0 {
 		t.awaitSlowly(w)
-	} else if t.waitDue() && t.waitSampled() {
-		t.suspendSampled(w)
 	} else {
 		t.Home().Driver.Suspend(t, w)
 	}
@@ -93,10 +91,13 @@ func (t *Thread) awaitSlowly(w Wait) {
 		atomic.AndUint32(&t.status, ^uint32(w&consumed))
 		return
 	}
-	if t.waitDue() && t.waitSampled() {
+	switch {
+	case t.skip <= 0 && t.waitSampled():
 		t.suspendSampled(w)
-	} else {
+	case t.load()&limited != 0:
 		t.suspendLimited(w)
+	default:
+		t.Home().Driver.Suspend(t, w)
 	}
 }
 
@@ -144,11 +145,7 @@ func (t *Thread) Signal(signal Wait) error {
 		if !t.swap(s, (s|uint32(signal))&^(parked|inPlace|pinned|watched|waitBits|epochBits|uint32(signal&consumed))) {
 			continue
 		}
-		if s&(uint32(sampled)<<waitShift) != 0 {
-			t.noteReady()
-		}
-		if s&inPlace != 0 {
-			t.extras.Load().wake <- struct{}{}
+		if s&(inPlace|uint32(sampled)<<waitShift) != 0 && t.wakeUnusually(s) {
 			return nil
 		}
 		err := t.Home().Driver.Ready(t)
@@ -158,6 +155,18 @@ func (t *Thread) Signal(signal Wait) error {
 		}
 		return err
 	}
+}
+
+// wakeUnusually is for a wait with status s that is sampled or in place. It reports
+// whether that leaves the driver nothing to do.
+func (t *Thread) wakeUnusually(s uint32) bool {
+	if s&(uint32(sampled)<<waitShift) != 0 {
+		t.noteReady()
+	}
+	if s&inPlace != 0 {
+		t.extras.Load().wake <- struct{}{}
+	}
+	return s&inPlace != 0
 }
 
 // Refused reports that t's scheduler would not take it.

@@ -15,14 +15,14 @@ function layOut(nodes) {
   const g = new dagre.graphlib.Graph().setGraph({ rankdir: "LR", nodesep: 20, ranksep: 44, edgesep: 30, marginx: 6, marginy: 6 });
   for (const n of nodes) g.setNode(String(n.thread.id), { ...box, n });
   for (const n of nodes) {
-    if (g.hasNode(String(n.next))) g.setEdge(String(n.thread.id), String(n.next), { width: 96, height: 18, labelpos: "c", n });
+    if (g.hasNode(String(n.next))) g.setEdge(String(n.thread.id), String(n.next), { width: 104, height: 18, labelpos: "c", n });
   }
   dagre.layout(g);
   return g;
 }
 
 function drawEdge({ points, x, y, n }) {
-  const label = clip(shortResource(n.resource), 16), width = 6.4 * label.length + 6;
+  const label = clip(shortResource(n.resource), 16), width = 6.4 * label.length + 14;
   return svg("g", { class: "edge " + n.kind }, svg("title", {}, n.resource),
     svg("path", { d: "M" + points.map((p) => `${p.x},${p.y}`).join("L"), "marker-end": `url(#arrow-${n.kind})` }),
     svg("rect", { x: x - width / 2, y: y - 9, width, height: 18, rx: 9 }),
