@@ -22,7 +22,7 @@ type lock struct {
 	fat              atomic.Pointer[fatLock]
 }
 
-// The bits of a lock's state. The three flags change only under the fat lock's
+// The bits of a lock's state. The three flags are set only under the fat lock's
 // guard, in settle.
 const (
 	exclusive   = 1 << iota
