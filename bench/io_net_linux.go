@@ -22,9 +22,9 @@ var gnet = goProgram("peers/gnet")
 
 func init() {
 	oneCPU := []string{"GOMAXPROCS=1"}
-	// Either of the first two will do: the bare loop is the most that the kernel allows.
+	// The bare loop is the most that the kernel allows.
 	echoTargets := []target{
-		{unit: "cpu-ns/req", peer: "go", ratio: 1.25}, {unit: "cpu-ns/req", peer: "bare-epoll", ratio: 0.9},
+		{unit: "cpu-ns/req", peer: "go", ratio: 1.25, or: &target{peer: "bare-epoll", ratio: 0.9}},
 		{unit: "p99-ns", peer: "go", ratio: 1},
 	}
 	for _, size := range []int{64, 16 << 10} {

@@ -93,10 +93,7 @@ func (r row) judge(targets []target) string {
 		if t.unit != r.unit || t.ratio != 0 && !ran {
 			continue
 		}
-		aim, met := "at most "+number(t.most), r.weft.median <= t.most
-		if t.ratio != 0 {
-			aim, met = strings.TrimSpace(fmt.Sprintf("%.3gx %s", t.ratio, t.peer)), r.ratio(t.peer) >= t.ratio
-		}
+		aim, met := r.meets(t)
 		if met {
 			verdicts = append(verdicts, aim+": met")
 		} else {
@@ -104,6 +101,18 @@ func (r row) judge(targets []target) string {
 		}
 	}
 	return strings.Join(verdicts, "; ")
+}
+
+func (r row) meets(t target) (aim string, met bool) {
+	aim, met = "at most "+number(t.most), r.weft.median <= t.most
+	if t.ratio != 0 {
+		aim, met = strings.TrimSpace(fmt.Sprintf("%.3gx %s", t.ratio, t.peer)), r.ratio(t.peer) >= t.ratio
+	}
+	if t.or != nil {
+		otherAim, otherMet := r.meets(*t.or)
+		return aim + " or " + otherAim, met || otherMet
+	}
+	return aim, met
 }
 
 func (r row) peerText() string {

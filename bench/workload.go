@@ -21,12 +21,14 @@ type side struct {
 }
 
 // A target is what weft aims at in one unit: to be ratio times better than peer, or
-// than the best peer if that is empty; or else to stay under most.
+// than the best peer if that is empty; or else to stay under most. Meeting or, if it
+// is set, will do instead.
 type target struct {
 	unit  string
 	peer  string
 	ratio float64
 	most  float64
+	or    *target
 }
 
 var workloads []workload

@@ -99,47 +99,55 @@ func adoptOrClose(f *os.File) (*File, error) {
 	return adopted, err
 }
 
+// use lets a nil File fail as a nil os.File does, so that it is safe to defer Close.
+func (f *File) use() backend {
+	if f == nil {
+		return blocking{}
+	}
+	return f.backend
+}
+
 // Name returns the name that the file was opened with.
 func (f *File) Name() string { return f.name }
 
 // Read is [os.File.Read].
-func (f *File) Read(p []byte) (int, error) { return f.backend.Read(p) }
+func (f *File) Read(p []byte) (int, error) { return f.use().Read(p) }
 
 // ReadAt is [os.File.ReadAt].
-func (f *File) ReadAt(p []byte, offset int64) (int, error) { return f.backend.ReadAt(p, offset) }
+func (f *File) ReadAt(p []byte, offset int64) (int, error) { return f.use().ReadAt(p, offset) }
 
 // Write is [os.File.Write].
-func (f *File) Write(p []byte) (int, error) { return f.backend.Write(p) }
+func (f *File) Write(p []byte) (int, error) { return f.use().Write(p) }
 
 // WriteAt is [os.File.WriteAt].
-func (f *File) WriteAt(p []byte, offset int64) (int, error) { return f.backend.WriteAt(p, offset) }
+func (f *File) WriteAt(p []byte, offset int64) (int, error) { return f.use().WriteAt(p, offset) }
 
 // Seek is [os.File.Seek].
-func (f *File) Seek(offset int64, whence int) (int64, error) { return f.backend.Seek(offset, whence) }
+func (f *File) Seek(offset int64, whence int) (int64, error) { return f.use().Seek(offset, whence) }
 
 // Sync is [os.File.Sync].
-func (f *File) Sync() error { return f.backend.Sync() }
+func (f *File) Sync() error { return f.use().Sync() }
 
 // Stat is [os.File.Stat].
-func (f *File) Stat() (fs.FileInfo, error) { return f.backend.Stat() }
+func (f *File) Stat() (fs.FileInfo, error) { return f.use().Stat() }
 
 // Truncate is [os.File.Truncate].
-func (f *File) Truncate(size int64) error { return f.backend.Truncate(size) }
+func (f *File) Truncate(size int64) error { return f.use().Truncate(size) }
 
 // SetDeadline is [os.File.SetDeadline].
-func (f *File) SetDeadline(t time.Time) error { return f.backend.SetDeadline(t) }
+func (f *File) SetDeadline(t time.Time) error { return f.use().SetDeadline(t) }
 
 // SetReadDeadline is [os.File.SetReadDeadline].
-func (f *File) SetReadDeadline(t time.Time) error { return f.backend.SetReadDeadline(t) }
+func (f *File) SetReadDeadline(t time.Time) error { return f.use().SetReadDeadline(t) }
 
 // SetWriteDeadline is [os.File.SetWriteDeadline].
-func (f *File) SetWriteDeadline(t time.Time) error { return f.backend.SetWriteDeadline(t) }
+func (f *File) SetWriteDeadline(t time.Time) error { return f.use().SetWriteDeadline(t) }
 
 // SyscallConn is [os.File.SyscallConn].
-func (f *File) SyscallConn() (syscall.RawConn, error) { return f.backend.SyscallConn() }
+func (f *File) SyscallConn() (syscall.RawConn, error) { return f.use().SyscallConn() }
 
 // Close is [os.File.Close].
-func (f *File) Close() error { return f.backend.Close() }
+func (f *File) Close() error { return f.use().Close() }
 
 // WriteString is [os.File.WriteString].
 func (f *File) WriteString(s string) (int, error) { return f.Write([]byte(s)) }

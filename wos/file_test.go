@@ -5,6 +5,7 @@ package wos_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -136,6 +137,18 @@ func pipe(t *testing.T) (r, w *wos.File) {
 		w.Close()
 	})
 	return r, w
+}
+
+func TestNilFileIsInvalid(t *testing.T) {
+	var f *wos.File
+	_, readErr := f.Read(nil)
+	_, writeErr := f.WriteString("x")
+	_, statErr := f.Stat()
+	for i, err := range []error{readErr, writeErr, statErr, f.Sync(), f.Truncate(0), f.Close()} {
+		if !errors.Is(err, os.ErrInvalid) {
+			t.Error(i, err)
+		}
+	}
 }
 
 func TestPipe(t *testing.T) {

@@ -8,6 +8,7 @@
 package whttp
 
 import (
+	"context"
 	"net/http"
 	"runtime"
 	"runtime/debug"
@@ -64,8 +65,9 @@ func (c *call) run() {
 
 // await ends as the handler did. It cannot return sooner, since the handler has w.
 func (c *call) await(t *weft.Thread) {
-	for t.Join() == weft.ErrInterrupted && t.IsAlive() {
+	if t.Join() == weft.ErrInterrupted {
 		t.Interrupt()
+		t.JoinContext(context.Background()) // a cancelled subtask stays interrupted
 	}
 	switch {
 	case !c.began:

@@ -1,6 +1,7 @@
 package whttp_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,10 +10,12 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/testkit"
 	"github.com/weft/weft/internal/testkit/iokit"
+	"github.com/weft/weft/task"
 	"github.com/weft/weft/wnet/whttp"
 )
 
@@ -70,6 +73,28 @@ func TestGoexitReachesTheServer(t *testing.T) {
 		call(weft.Virtual(), runtime.Goexit)
 		t.Error("it returned")
 	}).Wait(t)
+}
+
+func TestCancelledSubtaskWaitsForItsHandler(t *testing.T) {
+	served := false
+	handler := whttp.Handler(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		weft.Sleep(time.Hour)
+		weft.Yield()
+		served = true
+	}))
+	oneWorker := weft.Virtual().Scheduler(weft.NewPriorities("one", 1).Level(0))
+	oneWorker.Start(func() {
+		scope := task.Open(t.Context())
+		defer scope.Close()
+		scope.Go(func(context.Context) error {
+			handler.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest("GET", "/", nil))
+			return nil
+		})
+		weft.Yield()
+	}).Join()
+	if !served {
+		t.Error("the handler did not finish")
+	}
 }
 
 func TestRefusal(t *testing.T) {
