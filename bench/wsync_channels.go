@@ -12,7 +12,7 @@ import (
 func init() {
 	register(workload{
 		name: "sync/pingpong", about: "two threads pass a token over unbuffered channels; per hand-off",
-		sides: versus(onThread(func() { weftRing(weftCrew, 2) }), func() { goRing(2) }), targets: faster(3),
+		sides: append(versus(onThread(func() { weftRing(weftCrew, 2) }), func() { goRing(2) }), loom("channel-ring", 2)), targets: faster(3),
 	}, workload{
 		name: "sync/pingpong-goroutines", about: "the same between plain goroutines",
 		sides: versus(func() { weftRing(goCrew, 2) }, func() { goRing(2) }),
@@ -20,7 +20,7 @@ func init() {
 	for _, size := range []int{1000, 100_000} {
 		register(workload{
 			name: fmt.Sprint("sync/ring-", size), about: "a token goes round a ring of threads over unbuffered channels; per hand-off",
-			sides: versus(onThread(func() { weftRing(weftCrew, size) }), func() { goRing(size) }), targets: faster(2),
+			sides: append(versus(onThread(func() { weftRing(weftCrew, size) }), func() { goRing(size) }), loom("channel-ring", size)), targets: faster(2),
 		})
 	}
 	for _, pairs := range []int{1, 4, 500} {
@@ -34,7 +34,7 @@ func init() {
 		sides: versus(func() { weftPipeline(4, 200) }, func() { goPipeline(4, 200) }),
 	}, workload{
 		name: "sync/skynet", about: "a tree of threads, ten to a parent, sums a million leaves over channels",
-		sides:   versus(func() { skynet(weftSkynet) }, func() { skynet(goSkynet) }),
+		sides:   append(versus(func() { skynet(weftSkynet) }, func() { skynet(goSkynet) }), loom("skynet")),
 		targets: []target{{unit: "ms", ratio: 3}, {unit: "MiB", peer: "go", ratio: 1}},
 	})
 }

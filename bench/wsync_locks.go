@@ -24,7 +24,7 @@ func init() {
 		sides: versus(onThread(func() { alone(addUnderWeftReadLock) }), func() { alone(addUnderGoReadLock) }),
 	}, workload{
 		name: "sync/contend", about: "1,000 threads each lock one mutex, increment and unlock, 5,000 times",
-		sides:   versus(func() { contend(weftCrew, 5000, addUnderWeftMutex) }, func() { contend(goCrew, 5000, addUnderGoMutex) }),
+		sides:   append(versus(func() { contend(weftCrew, 5000, addUnderWeftMutex) }, func() { contend(goCrew, 5000, addUnderGoMutex) }), loom("mutex", 1000)),
 		targets: faster(2),
 	}, workload{
 		name: "sync/contend-monitor", about: "the same with a monitor",

@@ -36,11 +36,14 @@ const (
 type selectable interface {
 	// try does the operation if it need not wait.
 	try(kind caseKind, value unsafe.Pointer) error
+	// zero clears the T at value, unless that is nil.
+	zero(value unsafe.Pointer)
 	untyped() (c *channel, capacity int)
 }
 
 // RecvCase is ready when Recv would not wait, and stores the value in *v unless v is
-// nil. That variable moves to the heap, so declare it outside any loop.
+// nil: the zero value, if c is closed. That variable moves to the heap, so declare it
+// outside any loop.
 func (c *Chan[T]) RecvCase(v *T) Case {
 	if c == nil {
 		return Case{}
@@ -70,8 +73,17 @@ func (c *Chan[T]) try(kind caseKind, value unsafe.Pointer) (err error) {
 	if v == nil {
 		v = &discarded
 	}
-	_, err = c.request(v, nil)
+	if _, err = c.request(v, nil); err == ErrClosed {
+		c.zero(value)
+	}
 	return err
+}
+
+func (c *Chan[T]) zero(value unsafe.Pointer) {
+	if value != nil {
+		var zero T
+		*(*T)(value) = zero
+	}
 }
 
 func (c *Chan[T]) untyped() (*channel, int) { return &c.channel, len(c.buffer) }

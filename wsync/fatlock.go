@@ -19,6 +19,7 @@ type fatLock struct {
 	sleepers int32 // in the lock's wait sets
 	writers  int32 // in queue
 	waiters  int32 // likewise
+	custom   int32 // likewise, of custom schedulers
 	queue    waitq.Queue[claim]
 	class    *class
 	blocker  thread.Blocker
@@ -42,17 +43,19 @@ var claimants waitq.Pool[claim]
 
 func newClaim(me *thread.Thread, m mode) *claimant {
 	w := claimants.Get(me)
-	w.Value = claim{mode: m, urgent: me.Home().Inherited && holdsWorker(me)}
+	w.Value = claim{mode: m, urgent: hasCustomScheduler(me) && holdsWorker()}
 	return w
+}
+
+func hasCustomScheduler(t *thread.Thread) bool {
+	_, pooled := t.Home().Driver.(*carrier.Pool)
+	return t.Home().Inherited && !pooled
 }
 
 // holdsWorker reports whether the caller would wait pinned to a custom scheduler's
 // worker. Those ahead of it may need that worker to take their turn, so it goes
 // first, even at a fair lock. A carrier is handed over instead.
-func holdsWorker(me *thread.Thread) bool {
-	if _, pooled := me.Home().Driver.(*carrier.Pool); pooled {
-		return false
-	}
+func holdsWorker() bool {
 	here := stack.Here()
 	return here.PinnedInside(here.Root()) != stack.NotPinned
 }
@@ -76,7 +79,8 @@ func (id lockID) String() string         { return fmt.Sprintf("wsync.%s@%p", id.
 func (lockID) IsLock()                   {}
 
 func (f *fatLock) push(w *claimant) {
-	if w.Value.urgent {
+	// A goroutine may be the one that runs those ahead of it, as a Loop's does.
+	if w.Value.urgent || f.custom > 0 && !w.Thread.Home().Virtual {
 		f.queue.PushFront(w)
 	} else {
 		f.queue.Push(w)
@@ -90,6 +94,9 @@ func (f *fatLock) remove(w *claimant) {
 }
 
 func (f *fatLock) count(w *claimant, n int32) {
+	if hasCustomScheduler(w.Thread) {
+		f.custom += n
+	}
 	if f.waiters += n; w.Value.mode == writing {
 		f.writers += n
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/weft/weft"
 	cgopin "github.com/weft/weft/cgo_pin"
@@ -203,6 +204,33 @@ func pinBehindSuccessor(t *testing.T, l tryLocker, b weft.Builder) {
 		}
 		join(t, pinned, successor)
 	}
+}
+
+func TestALoopsGoroutinePassesTheLoopsThreads(t *testing.T) {
+	onEachLock(t, func(t *testing.T, l tryLocker) {
+		visit := func() {
+			l.Lock()
+			defer l.Unlock()
+		}
+		l.Lock()
+		driver := startAs(func(fn func()) { go fn() }, func() {
+			var loop weft.Loop
+			ahead := weft.Virtual().Scheduler(&loop).Start(visit)
+			for ahead.State() == weft.StateRunnable {
+				loop.Run(time.Millisecond)
+			}
+			visit()
+			for ahead.IsAlive() {
+				loop.Run(time.Millisecond)
+			}
+		})
+		testkit.Eventually(t, "the goroutine queues", func() bool {
+			_, queued := resource(driver).(locks.Lock)
+			return queued
+		})
+		l.Unlock()
+		join(t, driver)
+	})
 }
 
 func TestARefusedWaiterStrandsNobody(t *testing.T) {

@@ -56,11 +56,11 @@ func (nativeRecv[T]) complete(value unsafe.Pointer, received reflect.Value, ok b
 }
 
 func store[T any](to *T, v T, ok bool) error {
-	if !ok {
-		return ErrClosed
-	}
 	if to != nil {
 		*to = v
+	}
+	if !ok {
+		return ErrClosed
 	}
 	return nil
 }

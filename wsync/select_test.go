@@ -132,6 +132,22 @@ func TestClosingAGoChannelEndsOnlyItsSelects(t *testing.T) {
 	equal(t, "a nil interface", received, nil)
 }
 
+func TestAClosedChannelGivesTheZeroValue(t *testing.T) {
+	var c wsync.Chan[int]
+	native, v := make(chan int), 0
+	for closeIt, receiving := range map[*func()]wsync.Case{new(c.Close): c.RecvCase(&v), new(func() { close(native) }): wsync.GoRecv(native, &v)} {
+		receive := func() {
+			v = 7
+			selects(t, 0, wsync.ErrClosed, receiving)
+			equal(t, "value", v, 0)
+		}
+		r := blocked(t, receive)
+		(*closeIt)()
+		join(t, r)
+		receive()
+	}
+}
+
 func relays() int {
 	var dump strings.Builder
 	pprof.Lookup("goroutine").WriteTo(&dump, 2)

@@ -186,6 +186,9 @@ func (s *selection) conclude(cases []Case) (taken int, err error) {
 			taken = answered
 		case refused:
 			taken, err = answered, ErrClosed
+			if c := &cases[answered]; c.kind == recvCase {
+				c.on.(selectable).zero(c.value)
+			}
 		}
 	}
 	s.recycle()
