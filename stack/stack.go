@@ -145,7 +145,7 @@ func (s *Stack) settle(found uint32, by *Host) *Host {
 	case suspended, alone:
 		return s.host()
 	case unstarted, frozen:
-		h := acquire(need{by: by, mapped: s.handle.Pins&needsMapping != 0, restless: found == frozen && s.image.quickThaws() > 1})
+		h := acquire(need{by: by, mapped: s.handle.Pins&needsMapping != 0, restless: found == frozen && s.image.restless()})
 		h.bind(s)
 		if found == frozen {
 			s.thaw(h)
