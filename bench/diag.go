@@ -57,16 +57,19 @@ func slowdown(round func(), enable func() (disable func())) {
 		}
 		return float64(time.Since(began)) / float64(rounds)
 	}
-	spell()
-	var ratios []float64
-	for range 9 {
-		before := spell()
-		disable := enable()
-		spell() // for the sampling rate to settle
-		with := spell()
-		disable()
+	// Both sorts of spell follow a collection and a warm-up, in which sampling settles.
+	settled := func() float64 {
 		runtime.GC()
-		ratios = append(ratios, 2*with/(before+spell()))
+		spell()
+		return spell()
+	}
+	var ratios []float64
+	for before := settled(); len(ratios) < 9; {
+		disable := enable()
+		with := settled()
+		disable()
+		after := settled()
+		ratios, before = append(ratios, 2*with/(before+after)), after
 	}
 	measure.Report(measure.Median(ratios), "slowdown")
 }

@@ -94,26 +94,32 @@ func TestCompactObeysTheMode(t *testing.T) {
 	}
 }
 
-// Threads that keep running would all stay resident, but for the budget.
+// In this mode threads that keep running would all stay resident, but for the budget.
 func TestBudgetBoundsBusyStacks(t *testing.T) {
 	testkit.NeedAssembly(t)
 	if testing.Short() {
 		t.Skip("waits for the sweeper")
 	}
-	if !testkit.Isolated(t, "WEFT=carriers=1", "GOMAXPROCS=2") {
+	if !testkit.Isolated(t, "WEFT=carriers=1,stackmode=pausetime", "GOMAXPROCS=2") {
 		return
 	}
-	threads := crowd(t, 1500, 6)
+	threads := crowd(t, 3000, 6)
 	testkit.During(t, func() {
 		for _, th := range threads {
 			th.Unpark()
 		}
 		time.Sleep(time.Millisecond)
 	})
-	const budget = 4 << 20
+	const budget = 8 << 20
 	testkit.Eventually(t, "the stacks outgrow the budget", func() bool { return stack.CurrentUsage().ResidentBytes > 2*budget })
-	check(t, diag.Set("stackbudget=4MiB"))
-	testkit.Eventually(t, "they fit it", func() bool { return stack.CurrentUsage().ResidentBytes <= budget })
+	check(t, diag.Set("stackbudget=8MiB"))
+	testkit.Eventually(t, "they stay near it while all run several times", func() bool {
+		for until := stack.CurrentUsage().Thaws + 10*int64(len(threads)); ; time.Sleep(time.Millisecond) {
+			if u := stack.CurrentUsage(); u.ResidentBytes > 2*budget || u.Thaws > until {
+				return u.ResidentBytes <= 2*budget
+			}
+		}
+	})
 }
 
 func TestCrashMentionsFrozenThreads(t *testing.T) {

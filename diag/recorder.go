@@ -45,7 +45,7 @@ type Recorder struct {
 }
 
 // StartRecording records this program until Stop. A busy program's starts, ends and
-// waits are sampled, at a few thousand a second, and a quiet one's are all kept.
+// waits are sampled, at a thousand or two a second, and a quiet one's are all kept.
 func StartRecording(o RecordOptions) *Recorder {
 	if o.Events < 0 {
 		panic("diag: RecordOptions.Events is negative")

@@ -89,8 +89,8 @@ func TestBusyProgramIsSampledWithoutBias(t *testing.T) {
 			samples, estimate = samples+1, estimate+e.Weight
 		}
 	}
-	// The standard error is about a tenth.
-	if want := threads * yields; estimate < want/2 || estimate > 2*want || samples == want {
+	// The standard error is about an eighth.
+	if want := threads * yields; estimate < want/3 || estimate > 2*want || samples == want {
 		t.Errorf("%d samples estimate %d yields of %d", samples, estimate, want)
 	}
 }

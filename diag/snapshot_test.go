@@ -295,7 +295,7 @@ func TestNamesStayText(t *testing.T) {
 	const hostile = "x\x1b[2J\r\n\u202e\xff"
 	pprof.Do(t.Context(), pprof.Labels(hostile, hostile), func(context.Context) { parked(t, start(t, hostile, idle)) })
 	text := diag.Snapshot().String()
-	if strings.ContainsAny(text, "\x1b\r\u202e\xff") || strings.Count(text, `x\x1b[2J\r\n\u202e\xff`) != 3 {
+	if strings.ContainsAny(text, "\x1b\r\u202e\ufffd") || strings.Count(text, `x\x1b[2J\r\n\u202e\xff`) != 3 {
 		t.Errorf("got %q", text)
 	}
 }

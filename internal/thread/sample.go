@@ -15,13 +15,13 @@ import (
 // time that a budget is spent, and falls again when things are calm: a quiet
 // program is recorded in full, and a busy one pays the same however busy it is.
 const (
-	sampleBudget = 64
+	sampleBudget = 32
 	// SamplingPeriod is how often RelaxSampling is to be called.
 	SamplingPeriod = 20 * time.Millisecond
 
 	sparsest = 1 << 24
 	// meanSkip is how many waits a thread counts down, to save drawing lots for each.
-	meanSkip = 16
+	meanSkip = 32
 )
 
 var sampling struct {
