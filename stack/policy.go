@@ -11,7 +11,7 @@ import (
 
 const (
 	largestEvicted       = 16 << 10 // bytes; a deeper stack is left to the sweeper
-	defaultResidentLimit = 16384
+	defaultResidentLimit = 131072
 	usualFootprint       = 4 << 10 // of a host's stack, until a sweep has measured it
 
 	sweepPeriod      = 250 * time.Millisecond // a stack is frozen after one or two

@@ -33,7 +33,7 @@ type Config struct {
 	// four for each processor, and at least 16.
 	MappedStacks int
 	// residentstacks: how many stacks that are in frequent use stay unfrozen.
-	// The default is 16384.
+	// The default is 131072.
 	ResidentStacks int
 	// stackmode: when stacks are frozen. "throughput", the default, freezes one
 	// when its host is needed; "pausetime" leaves that to the background;

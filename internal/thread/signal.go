@@ -55,6 +55,9 @@ const (
 
 	epochShift = 19 // ten bits; task.go has the two above them
 	epochBits  = (epochCount - 1) << epochShift
+
+	// parkBits describe a wait, and are cleared by whoever ends it.
+	parkBits = parked | inPlace | pinned | watched | waitBits | epochBits
 )
 
 func (t *Thread) load() uint32 {
@@ -142,7 +145,7 @@ func (t *Thread) Signal(signal Wait) error {
 			}
 			continue
 		}
-		if !t.swap(s, (s|uint32(signal))&^(parked|inPlace|pinned|watched|waitBits|epochBits|uint32(signal&consumed))) {
+		if !t.swap(s, (s|uint32(signal))&^(parkBits|uint32(signal&consumed))) {
 			continue
 		}
 		if s&(inPlace|uint32(sampled)<<waitShift) != 0 && t.wakeUnusually(s) {
