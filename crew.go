@@ -9,6 +9,7 @@ import (
 	"github.com/weft/weft/internal/affinity"
 	"github.com/weft/weft/internal/goruntime"
 	"github.com/weft/weft/internal/shard"
+	"github.com/weft/weft/stack"
 )
 
 // A fifo is a queue of Runnables that stops allocating once it is large enough.
@@ -83,9 +84,13 @@ func (c *crew) work(seat int) {
 		return
 	}
 	wake, patience := make(chan struct{}, 1), time.NewTimer(crewRetiresAfter)
+	ties := threadTies()
 	for {
 		if r := c.takeOrIdle(wake); r != nil {
-			r.Run()
+			if r.Run(); threadTies() > ties { // a thread ended locked, so this OS thread must end
+				goruntime.Unattached(func() { go c.work(seat) })
+				return
+			}
 			continue
 		}
 		patience.Reset(crewRetiresAfter)
@@ -98,6 +103,14 @@ func (c *crew) work(seat int) {
 			<-wake
 		}
 	}
+}
+
+// threadTies is 0 on the portable engine, where no thread hands its lock on.
+func threadTies() goruntime.Ties {
+	if h := stack.Here(); h.CanHost() {
+		return h.G().Ties()
+	}
+	return 0
 }
 
 // bind gives the worker an OS thread for life: it ends with the worker, so that no

@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft/weft/carrier"
 	"github.com/weft/weft/internal/affinity"
+	"github.com/weft/weft/internal/goruntime"
 	"github.com/weft/weft/internal/thread"
 	"github.com/weft/weft/stack"
 )
@@ -43,7 +44,8 @@ func NewPool(name string, carriers int) *Pool {
 // NewBoundPool returns a FIFO scheduler with a carrier for each of the given CPUs,
 // whose OS thread runs only there. Nothing is handed over from those, so a thread that
 // blocks in Go holds one up. It fails if the process may not use one of the CPUs, and
-// with errors.ErrUnsupported if not on Linux or on the portable engine.
+// with errors.ErrUnsupported if not on Linux, on the portable engine, or in a
+// program that links iter.Pull, which Go does not let move between locked threads.
 func NewBoundPool(name string, cpus ...int) (*Pool, error) {
 	checkCarriers(len(cpus))
 	if err := affinity.Check(cpus); err != nil {
@@ -51,6 +53,9 @@ func NewBoundPool(name string, cpus ...int) (*Pool, error) {
 	}
 	if err := stack.Fallback(); err != nil {
 		return nil, fmt.Errorf("weft: NewBoundPool: %w on the portable engine (%v)", errors.ErrUnsupported, err)
+	}
+	if goruntime.MayUseIterPull() {
+		return nil, fmt.Errorf("weft: NewBoundPool: %w in a program that may use iter.Pull; coro.Pull is safe", errors.ErrUnsupported)
 	}
 	p := new(Pool)
 	p.crew.init(name, len(cpus))

@@ -132,7 +132,7 @@ func (r *runnable) Run() {
 	}
 	for again := t.TakeSubmission(); again; {
 		t.Stack().Resume()
-		if w := t.Notes().Leaving; t.Ended() || w != 0 && t.Parked(w) {
+		if w := t.Notes().Leaving; t.Stack().Done() || w != 0 && t.Parked(w) {
 			return
 		}
 		deferred, err := t.Home().Driver.(*customDriver).submit(t, true)

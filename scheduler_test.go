@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/testkit"
@@ -118,6 +119,40 @@ func TestGoexitSparesTheScheduler(t *testing.T) {
 	if !<-survived {
 		t.Error("the caller of Run exited")
 	}
+}
+
+func TestThreadMayWaitInExecuteAsItEnds(t *testing.T) {
+	b := weft.Virtual().Scheduler(weft.SchedulerFunc(func(r weft.Runnable) error {
+		weft.Yield()
+		return goScheduler(r)
+	}))
+	release := make(chan int)
+	ending := b.Start(func() { <-release })
+	joiner := b.Start(func() { ending.Join() })
+	awaitState(t, joiner, weft.StateWaiting)
+	close(release)
+	join(t, joiner)
+}
+
+func TestBlockedInlineThreadStrandsNoTimer(t *testing.T) {
+	if !testkit.Isolated(t, "GOMAXPROCS=1") { // so that they share a wheel
+		return
+	}
+	inline := weft.Virtual().Scheduler(inlineScheduler)
+	at, forever := time.Now().Add(20*time.Millisecond), make(chan int)
+	defer close(forever)
+	var sleepers []*weft.Thread
+	for i := range 200 {
+		sleepers = append(sleepers, weft.Go(func() { weft.Sleep(time.Until(at)) }))
+		if runtime.Gosched(); i%20 == 0 {
+			go inline.Start(func() {
+				weft.AfterFunc(time.Until(at), func() { <-forever })
+				weft.Sleep(time.Until(at))
+				<-forever
+			})
+		}
+	}
+	join(t, sleepers...)
 }
 
 func TestRunOnAVirtualThreadPanics(t *testing.T) {

@@ -311,6 +311,13 @@ func TestUnhandledPanicCrashes(t *testing.T) {
 	}
 }
 
+func TestPanicAsAThreadEndsCrashes(t *testing.T) {
+	testkit.Crashes(t, nil, func() {
+		weft.Observe(func(weft.Event) { panic("in an observer") }, weft.EventThreadEnd)
+		join(t, weft.Go(func() {}))
+	}, "panic: in an observer")
+}
+
 func TestStackLimit(t *testing.T) {
 	const limit = 64 << 10
 	limited := weft.Virtual().StackLimit(limit)

@@ -41,6 +41,9 @@ func AfterFunc(d time.Duration, fn func()) *Timer {
 	t := &Timer{clock: home.Clock}
 	t.timer.When = thread.After(t.clock, d)
 	t.timer.Alarm.Func = func() { pending.Start(stack.Here()) }
+	if _, custom := home.Driver.(*customDriver); custom { // it may run the thread inline, and hold up other timers
+		t.timer.Alarm.Func = func() { go func() { pending.Start(stack.Here()) }() }
+	}
 	t.clock.Start(&t.timer)
 	return t
 }

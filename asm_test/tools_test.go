@@ -18,6 +18,7 @@ import (
 	"github.com/weft/weft"
 	"github.com/weft/weft/coro"
 	"github.com/weft/weft/internal/testkit"
+	"github.com/weft/weft/stack"
 )
 
 var churned atomic.Int64
@@ -103,20 +104,30 @@ func TestExecutionTraceParses(t *testing.T) {
 			t.Fatal(err)
 		}
 		logged := 0
+		var regionOn []traceparser.GoID
 		weft.Go(func() {
 			trace.Log(t.Context(), "churn", "inside")
-			churn(30 * time.Millisecond)
+			trace.WithRegion(t.Context(), "across waits", func() {
+				go stack.Compact()
+				churn(30 * time.Millisecond)
+			})
 		}).Join()
 		trace.Stop()
 		reader, err := traceparser.NewReader(&out)
 		for err == nil {
 			var e traceparser.Event
-			if e, err = reader.ReadEvent(); err == nil && e.Kind() == traceparser.EventLog {
+			if e, err = reader.ReadEvent(); err != nil {
+				break
+			}
+			switch e.Kind() {
+			case traceparser.EventLog:
 				logged++
+			case traceparser.EventRegionBegin, traceparser.EventRegionEnd:
+				regionOn = append(regionOn, e.Goroutine())
 			}
 		}
-		if err != io.EOF || logged == 0 {
-			t.Fatal(err, logged)
+		if err != io.EOF || logged == 0 || len(regionOn) != 2 || regionOn[0] != regionOn[1] {
+			t.Fatal(err, logged, regionOn)
 		}
 	}
 }

@@ -117,7 +117,10 @@ var threadEntry uintptr
 func init() { threadEntry = goruntime.CodeOf(runThreads) }
 
 func leaveAfterGoexit() {
-	if !stack.Here().Crashing() {
+	if h := stack.Here(); !h.Crashing() {
+		if value := recover(); value != nil { // from an observer or a scheduler, as the thread ended
+			h.Crash(value)
+		}
 		arch.Switch(finish())
 	}
 }

@@ -87,6 +87,15 @@ func TestThreadThatEndsLockedTakesItsOSThread(t *testing.T) {
 	})
 }
 
+func TestWorkerOfAThreadThatEndsLockedIsReplaced(t *testing.T) {
+	b := weft.Virtual().Scheduler(weft.NewPriorities("one", 1).Level(0))
+	var tainted, next int
+	b.Start(func() { runtime.LockOSThread(); tainted = syscall.Gettid() }).Join()
+	if b.Start(func() { next = syscall.Gettid() }).Join(); next == tainted {
+		t.Error("an OS thread was used again")
+	}
+}
+
 func TestYieldAcrossAPin(t *testing.T) {
 	var reasons []coro.PinReason
 	hooked := coro.NewScope("hooked").OnPinned(func(r coro.PinReason) { reasons = append(reasons, r) })

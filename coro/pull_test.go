@@ -9,9 +9,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"weak"
 
 	"github.com/weft/weft/coro"
 	"github.com/weft/weft/internal/testkit"
+	"github.com/weft/weft/stack"
 )
 
 type pullFunc func(iter.Seq[string]) (func() (string, bool), func())
@@ -99,6 +101,61 @@ func TestPullUnderAnotherThreadLock(t *testing.T) {
 	defer runtime.UnlockOSThread()
 	if second, _ := next(); first != 1 || second != 2 {
 		t.Error(first, second)
+	}
+}
+
+func TestDroppedIteratorsAreCollected(t *testing.T) {
+	testkit.NeedAssembly(t)
+	t.Parallel()
+	var payloads []weak.Pointer[[64]int]
+	for range 100 {
+		p := newPayload()
+		payloads = append(payloads, weak.Make(p))
+		next, _ := coro.Pull(func(yield func(int) bool) { yield(p[0]); p[0]++ })
+		next()
+	}
+	testkit.Eventually(t, "all are collected", func() bool {
+		runtime.GC()
+		return !slices.ContainsFunc(payloads, func(p weak.Pointer[[64]int]) bool { return p.Value() != nil })
+	})
+}
+
+// Values travel in integer registers, in floating-point ones, or on the stack.
+func TestPullPassesEverySortOfValue(t *testing.T) {
+	type mixed struct {
+		text string
+		x    float32
+		p    *int
+		b    byte
+	}
+	testkit.BusyCollector(t)
+	checkPull(t, func(int) struct{} { return struct{}{} })
+	checkPull(t, func(i int) complex128 { return complex(float64(i), 2) })
+	checkPull(t, func(i int) any { return strings.Repeat("x", i%9) })
+	checkPull(t, func(i int) mixed { return mixed{strings.Repeat("y", i%9), float32(i), nil, byte(i)} })
+	checkPull(t, func(i int) [3]int { return [3]int{i, 2, -i} })
+	checkPull(t, func(i int) struct{ a, b, c, d, e, f, g, h int } {
+		return struct{ a, b, c, d, e, f, g, h int }{i, 2, 3, 4, 5, 6, 7, -i}
+	})
+	checkPull(t, func(i int) struct{ a, b, c, d, e, f, g, h, i, j byte } {
+		return struct{ a, b, c, d, e, f, g, h, i, j byte }{byte(i), 2, 3, 4, 5, 6, 7, 8, 9, 10}
+	})
+}
+
+func checkPull[V comparable](t *testing.T, value func(int) V) {
+	const n = 300
+	next, stop := coro.Pull(func(yield func(V) bool) {
+		for i := 0; i < n && yield(value(i)); i++ {
+		}
+	})
+	defer stop()
+	for i := range n + 1 {
+		if got, ok := next(); ok != (i < n) || ok && got != value(i) || !ok && got != *new(V) {
+			t.Fatalf("%T %d: got %v, %v", got, i, got, ok)
+		}
+		if i%10 == 0 {
+			stack.Compact()
+		}
 	}
 }
 

@@ -76,7 +76,11 @@ func (w *drivenWheel) ring() {
 		}
 		w.guard.Unlock()
 		for _, alarm := range due {
-			alarm.Ring()
+			if alarm.Func != nil {
+				alarm.Func()
+			} else {
+				Signaller{}.Wake(alarm.Thread)
+			}
 		}
 	}
 }

@@ -87,7 +87,7 @@ func (v *vigil) wakeAll() {
 		}
 		w.remove()
 		v.shard.Unlock()
-		w.thread.Signal(thread.Wakeup)
+		Signaller{}.Wake(w.thread)
 	}
 }
 

@@ -57,7 +57,7 @@ func (s *Stack) Freeze() bool {
 func (s *Stack) freeze(found uint32) bool {
 	h := s.host()
 	g := h.context.G
-	if g.Unwinding() || g.Special() {
+	if g.Unwinding() || g.Special() || goruntime.MayHaveRegions() {
 		return false
 	}
 	c := scans.Get().(*scan)

@@ -192,6 +192,7 @@ func (h *Host) retire() {
 	h.restart(goruntime.CodeOf(exit))
 	h.forget()
 	h.lastVacated, h.Carrier, h.spare = nil, nil, spare{} // stale hints may keep h alive
+	h.context.Scope, h.context.Parent = nil, nil          // a scope lies inside its coroutine
 	h.context.G.CacheLocal(nil)
 	h.context.G.Ready()
 }

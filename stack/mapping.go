@@ -21,9 +21,10 @@ type mapping struct {
 }
 
 const (
-	headroom    = 64 << 10 // above UngrowableSize, for staggering
-	reservation = goruntime.UngrowableSize + headroom
-	keptBelow   = 16 << 10 // bytes below the stack pointer that trim leaves resident
+	headroom     = 64 << 10 // above UngrowableSize, for staggering
+	reservation  = goruntime.UngrowableSize + headroom
+	mostMappings = 16384    // an eighth of a 47-bit address space
+	keptBelow    = 16 << 10 // bytes below the stack pointer that trim leaves resident
 )
 
 var mappings struct {
@@ -54,6 +55,9 @@ func newMapping(required bool) *mapping {
 		m.unused = m.unused[:last]
 		m.inUse.Add(1)
 		return reused
+	}
+	if m.made == mostMappings {
+		return nil
 	}
 	base, ok := reserve(reservation)
 	if !ok {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"math"
 	"os"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,8 +21,14 @@ func reserve(size uintptr) (base uintptr, ok bool) {
 	if mode, _ := os.ReadFile("/proc/sys/vm/overcommit_memory"); bytes.HasPrefix(mode, []byte("2")) {
 		return 0, false
 	}
-	p, err := unix.MmapPtr(-1, 0, nil, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	p, err := unix.MmapPtr(-1, 0, nil, size, unix.PROT_NONE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
 	if err != nil {
+		return 0, false
+	}
+	// Under mlockall a writable mapping would be filled at once.
+	region := unsafe.Slice((*byte)(p), size)
+	if unix.Munlock(region); unix.Mprotect(region, unix.PROT_READ|unix.PROT_WRITE) != nil {
+		unix.MunmapPtr(p, size)
 		return 0, false
 	}
 	advise(uintptr(p), size, unix.MADV_NOHUGEPAGE) // or one touch can cost 2 MiB

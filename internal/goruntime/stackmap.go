@@ -8,8 +8,8 @@ import (
 // Mirrors of the runtime's structs of the same names.
 type (
 	stkframe struct {
-		fn                                   funcInfo
-		pc, continpc, lr, sp, fp, varp, argp uintptr
+		fn                                  funcInfo
+		pc, continpc, _, sp, fp, varp, argp uintptr
 	}
 	bitvector struct {
 		n    int32

@@ -7,6 +7,7 @@ import (
 	"path"
 	"runtime"
 	"runtime/debug"
+	"sync"
 	"unsafe"
 )
 
@@ -116,6 +117,14 @@ func MayUseIterPull() bool {
 		names = rest[end:]
 	}
 }
+
+// MayHaveRegions reports whether a goroutine may be inside a region of a trace. One
+// that ends on another goroutine than it began on makes the whole trace unreadable.
+func MayHaveRegions() bool { return *Layout.Tracing && linksRegions() }
+
+var linksRegions = sync.OnceValue(func() bool {
+	return bytes.Contains(*(*[]byte)(unsafe.Add(runtimeModule(), offset.moduleNames)), []byte("\x00runtime/trace.userRegion\x00"))
+})
 
 // A globalRead is an instruction that loads a package-level variable.
 type globalRead struct{ pc, addr, width uintptr }

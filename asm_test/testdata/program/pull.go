@@ -19,6 +19,9 @@ func pull() {
 			time.Sleep(time.Microsecond)
 		}
 	}
+	if _, err := weft.NewBoundPool("bound", 0); err == nil {
+		panic("a bound pool's locked threads would make this fatal")
+	}
 	var threads []*weft.Thread
 	for range 20 {
 		outside, stop := iter.Pull(count)
