@@ -12,15 +12,16 @@ import (
 // of each entry function before they start.
 
 const (
-	mostStrikes   = 9
+	strikeWeight  = 6 // it takes that many suspensions on a carrier to make up for a hand-over
+	mostStrikes   = 5 * strikeWeight
 	longestStreak = 14
 	habitBits     = 10
 )
 
 // strike notes, on the thread itself, that it was handed over.
 func strike(notes *thread.Notes) {
-	notes.Strikes = min(notes.Strikes+1, mostStrikes)
-	notes.Aloof = uint8(1 << notes.Strikes >> 2)
+	notes.Strikes = min(notes.Strikes+strikeWeight, mostStrikes)
+	notes.Aloof = uint8(uint(1) << (2 * notes.Strikes / strikeWeight) >> 3)
 }
 
 // A habit is the record of the entry functions that hash to it. Races on it only

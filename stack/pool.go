@@ -14,8 +14,7 @@ import (
 // stack that keeps being thawed has proved that wrong, and gets a new host, up to a limit.
 // The sweeper takes those back when they fall idle.
 const (
-	nurserySize   = 128
-	evictionTries = 4
+	nurserySize = 128
 )
 
 // idleKept is how many idle hosts of each sort a processor keeps to itself. Mapped
@@ -91,7 +90,7 @@ func acquire(n need) *Host {
 
 func acquireSlowly(n need) *Host {
 	d := depots.Lock()
-	var h *Host
+	var h, oldest *Host
 	if n.likesMapping() {
 		h = d.Value.idle.pop(true)
 	}
@@ -99,7 +98,7 @@ func acquireSlowly(n need) *Host {
 		h = d.Value.idle.pop(false)
 	}
 	if h == nil {
-		oldest := d.Value.passOldest(n)
+		oldest = d.Value.passOldest(n)
 		d.Unlock()
 		if h = obtain(n, oldest); n.by == nil || h == oldest {
 			return h
@@ -107,7 +106,7 @@ func acquireSlowly(n need) *Host {
 		d = depots.Lock()
 	}
 	if n.by != nil {
-		d.Value.lend(h)
+		d.Value.lend(h, oldest)
 	}
 	d.Unlock()
 	return h
@@ -123,15 +122,18 @@ func (d *depot) passOldest(n need) *Host {
 	return d.nursery[(d.lent-1)%nurserySize]
 }
 
-// lend notes h in the nursery, in place of the oldest there.
-func (d *depot) lend(h *Host) {
+// lend notes h in the nursery, in place of passed, which was not evicted after all,
+// or else of the oldest there.
+func (d *depot) lend(h, passed *Host) {
 	if d.nursery == nil {
 		d.nursery = new([nurserySize]*Host)
 	}
-	if d.nursery[(d.lent-1)%nurserySize] != h {
-		d.nursery[d.lent%nurserySize] = h
-		d.lent++
+	if newest := &d.nursery[(d.lent-1)%nurserySize]; *newest == h || passed != nil && *newest == passed {
+		*newest = h
+		return
 	}
+	d.nursery[d.lent%nurserySize] = h
+	d.lent++
 }
 
 // pop claims the newest idle host, and drops the hints that have gone stale.
@@ -163,13 +165,8 @@ func obtain(n need, oldest *Host) *Host {
 	if h := fromOverflow(false); h != nil {
 		return h
 	}
-	for tries := 0; oldest != nil && tries < evictionTries; tries++ {
-		if oldest.evict() {
-			return oldest
-		}
-		d := depots.Lock()
-		oldest = d.Value.passOldest(n)
-		d.Unlock()
+	if oldest != nil && oldest.evict() {
+		return oldest
 	}
 	return newHost(nil)
 }

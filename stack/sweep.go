@@ -98,9 +98,6 @@ func (w *sweepState) pass(budget int64) (again bool) {
 			fn()
 		}
 	}
-	if p.retired > 0 {
-		emptyNurseries()
-	}
 	w.notice.update()
 	if p.frozen+p.retired > 0 && event.Observed(event.Sweep) {
 		go event.Emit(event.Event{Kind: event.Sweep, Duration: time.Since(began), Frozen: p.frozen, Retired: p.retired})
@@ -137,18 +134,6 @@ func (h *Host) age(p *pass) bool {
 	h.trim()
 	s.publish(stale | found&held)
 	return false
-}
-
-// emptyNurseries has them fill afresh. One that is full of retired hosts has nothing to
-// evict, and the few new hosts that it gains can keep overwriting one another.
-func emptyNurseries() {
-	for d := range depots.All() {
-		d.Lock()
-		if d.Value.nursery != nil {
-			clear(d.Value.nursery[:])
-		}
-		d.Unlock()
-	}
 }
 
 // Compact freezes every suspended stack that the mode allows, and retires the idle hosts.

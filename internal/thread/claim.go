@@ -9,5 +9,5 @@ func (t *Thread) Claim() bool {
 		unusual = inPlace | watched | uint32(sampled)<<waitShift
 	)
 	s := t.load()
-	return s&(waiting|unusual) == waiting && t.swap(s, s&^(parked|waitBits|epochBits|uint32(Wakeup)))
+	return s&(waiting|unusual) == waiting && t.swap(s, s&^(parkBits|uint32(Wakeup)))
 }
