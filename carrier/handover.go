@@ -19,7 +19,7 @@ func Detach(h *stack.Host) {
 	h.Carrier = nil
 	c.unlock()
 	if c.enter() {
-		c.verdict.Store(lost)
+		c.verdict.Swap(lost) // a handshake with standBy
 		c.summonSentinel()
 	}
 }
@@ -63,7 +63,7 @@ func (l *lane) standWatch() *carrier {
 // standBy runs on the scheduler's stack.
 func standBy(g goruntime.G, l *lane) (parked bool) {
 	c := l.carrier.Load()
-	l.sentinel.Store(uintptr(g))
+	l.sentinel.Swap(uintptr(g))
 	missedSummons := c.lost() || l.retired.Load()
 	return !missedSummons || !l.sentinel.CompareAndSwap(uintptr(g), 0)
 }

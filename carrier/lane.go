@@ -73,7 +73,7 @@ func (l *lane) serve(c *carrier) {
 		}
 		c.home = home
 		if !c.carry() {
-			l.retired.Store(true)
+			l.retired.Swap(true) // a handshake with standBy
 			l.summonSentinel()
 			return
 		}

@@ -111,23 +111,26 @@ func (p *Poller) Linger(d time.Duration, w Waker) {
 		p.collectAndUnlock(d, w)
 		p.attend(true)
 	}
-	p.state.Store(awake)
+	p.waken()
 }
 
 // Sleep is Poll that waits in Go's poller, with no processor or OS thread. It may
 // return early.
 func (p *Poller) Sleep(w Waker) {
 	if !p.state.CompareAndSwap(awake, sleeping) {
-		p.state.Store(awake)
+		p.waken()
 		return
 	}
 	p.attend(false)
 	p.sleepOnPorch()
 	p.attend(true)
-	p.state.Store(awake)
+	p.waken()
 	p.collecting.Lock()
 	p.collectAndUnlock(0, w)
 }
+
+// waken may overwrite a Rouse, so it fences the owner's next look for the reason.
+func (p *Poller) waken() { p.state.Swap(awake) }
 
 func (p *Poller) sleepOnPorch() {
 	if p.porchConn.Read(p.peek) != nil {

@@ -50,7 +50,7 @@ func (w *sweepState) schedule() {
 }
 
 func (w *sweepState) run() {
-	w.state.Store(sweeperWaiting)
+	w.state.Swap(sweeperWaiting)
 	if w.sweep() || !w.state.CompareAndSwap(sweeperWaiting, sweeperAsleep) {
 		w.schedule()
 	}

@@ -62,8 +62,8 @@ func (r *reentrant) reserve(me *thread.Thread) bool {
 	}
 	v := &reservation{thread: me}
 	r.setOwner(nil)
-	r.reserved.Store(v)
 	// A waiter queues and then looks for a reservation, so one sees the other.
+	r.reserved.Swap(v)
 	if r.fat.Load() != nil {
 		r.endReservation(v)
 	}

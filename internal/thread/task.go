@@ -149,7 +149,7 @@ func (t *Thread) EnterScope(c *Container) {
 	if c.Parent = x.openScope.Load(); c.Parent == nil {
 		c.Parent = t.Container()
 	}
-	x.openScope.Store(c) // a full fence: the caller goes on to check for a cancellation that missed c
+	x.openScope.Swap(c) // a full fence: the caller goes on to check for a cancellation that missed c
 }
 
 // LeaveScope undoes the last EnterScope of the caller, t.
