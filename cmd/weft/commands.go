@@ -54,18 +54,21 @@ func dump(s *session, flags *flag.FlagSet) func([]string) error {
 	output := flags.String("o", "", "save the whole dump to this `file`, as JSON")
 	profile := flags.String("pprof", "", "save a pprof profile of the threads to this `file`")
 	return func(operands []string) error {
-		if err := refuseOverwrite(*profile, append(operands, *output)); err != nil {
+		if *output != "" && *profile != "" && sameFile(*output, *profile) {
+			return usagef("-o and -pprof both name %s", *output)
+		}
+		if err := refuseOverwrite(*profile, operands); err != nil {
 			return err
 		}
 		d, err := s.dump(operands, diag.DumpOptions{AllStacks: *stop})
 		if err == nil && *profile != "" {
-			err = save(*profile, d.WriteProfile)
+			err = s.save(*profile, d.WriteProfile)
 		}
 		switch {
 		case err != nil:
 			return err
 		case *output != "":
-			return save(*output, d.WriteJSON)
+			return s.save(*output, d.WriteJSON)
 		case *profile != "":
 			return nil
 		case s.json:
@@ -95,7 +98,7 @@ func record(s *session, flags *flag.FlagSet) func([]string) error {
 	return s.onProcess(func(p diag.Process) error {
 		name := cmp.Or(*output, time.Now().Format("weft-20060102-150405.000.jsonl"))
 		var r *diag.Recording
-		err := save(name, func(w io.Writer) (err error) {
+		err := s.save(name, func(w io.Writer) (err error) {
 			done := s.progress("Recording", *length)
 			r, err = p.Record(s.ctx, *length)
 			if done(); err != nil {
@@ -103,7 +106,7 @@ func record(s *session, flags *flag.FlagSet) func([]string) error {
 			}
 			return r.WriteJSON(w)
 		})
-		if err != nil {
+		if err != nil || s.isStdout(name) { // a summary would spoil the recording
 			return err
 		}
 		return s.print(map[string]any{"file": name, "duration": r.Duration, "events": len(r.Events)}, func(p plain.Printer) {
@@ -122,14 +125,14 @@ func report(s *session, flags *flag.FlagSet) func([]string) error {
 		if err := refuseOverwrite(*profile, operands); err != nil {
 			return err
 		}
-		r, err := readFile(operands[0], diag.ReadRecording)
+		r, err := load(s.ctx, operands[0], diag.ReadRecording)
 		switch {
 		case err != nil:
 			return err
 		case *profile != "" && len(r.CPU) == 0:
 			return fmt.Errorf("%s has no CPU samples", operands[0])
 		case *profile != "":
-			return save(*profile, r.WriteProfile)
+			return s.save(*profile, r.WriteProfile)
 		case s.json:
 			return s.printJSON(r.Report())
 		}
@@ -218,7 +221,7 @@ func serveConsole(s *session, flags *flag.FlagSet) func([]string) error {
 	return func(operands []string) (err error) {
 		var o console.Options
 		if s.namesFile(operands) {
-			o.File, err = readFile(operands[0], diag.Read)
+			o.File, err = load(s.ctx, operands[0], diag.Read)
 		} else if o.Process, err = s.process(operands); err == nil {
 			_, err = o.Process.Info(s.ctx)
 		}

@@ -63,10 +63,14 @@ func main() {
 }
 
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) (status int) {
-	if err := (&session{ctx: ctx, stdout: stdout, stderr: stderr}).run(args); err != nil {
-		return fail(stderr, err)
+	err := (&session{ctx: ctx, stdout: stdout, stderr: stderr}).run(args)
+	if err == nil {
+		return 0
 	}
-	return 0
+	if ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, context.Cause(ctx))) {
+		err = errors.New("interrupted")
+	}
+	return fail(stderr, err)
 }
 
 func fail(w io.Writer, err error) (status int) {
@@ -79,15 +83,18 @@ func fail(w io.Writer, err error) (status int) {
 }
 
 func (s *session) run(args []string) error {
+	isJSON := func(arg string) bool { return arg == "--json" || arg == "-json" }
+	isHelp := func(arg string) bool { return slices.Contains([]string{"help", "-h", "-help", "--help"}, arg) }
 	name := "list"
-	if i := slices.IndexFunc(args, func(arg string) bool { return arg != "--json" && arg != "-json" }); i >= 0 {
+	if i := slices.IndexFunc(args, func(arg string) bool { return !isJSON(arg) }); i >= 0 {
 		name, args = args[i], slices.Concat(args[:i], args[i+1:])
 	}
-	if slices.Contains([]string{"help", "-h", "-help", "--help"}, name) {
-		if len(args) == 0 {
+	if isHelp(name) {
+		i := slices.IndexFunc(args, func(arg string) bool { return !isJSON(arg) && !isHelp(arg) })
+		if i < 0 {
 			return s.help()
 		}
-		name, args = args[0], []string{"-h"}
+		name, args = args[i], []string{"-h"}
 	}
 	i := slices.IndexFunc(commands, func(c command) bool { return c.name == name })
 	if i < 0 {
@@ -116,6 +123,9 @@ func (s *session) run(args []string) error {
 	}
 	if most := len(strings.Fields(c.operands)); len(operands) > most && !strings.HasSuffix(c.operands, "...]") {
 		return usagef("%q is one argument too many; see weft help %s", operands[most], name)
+	}
+	if slices.Contains(operands, "") { // an unset $PID must not come to mean whichever program listens
+		return usagef("an argument is empty; see weft help %s", name)
 	}
 	return do(operands)
 }

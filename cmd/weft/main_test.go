@@ -130,6 +130,7 @@ func TestMistakesAreExplained(t *testing.T) {
 	fails(2, "no command", "dumb")
 	fails(2, "not defined: -bogus", "dump", "-bogus")
 	fails(2, "one argument too many", "dump", "a", "b")
+	fails(2, "is empty", "compact", "")
 	fails(2, "with its unit", "record", "-for", "10")
 	fails(2, "KEY=VALUE", "set", "track=all", "verbose")
 	fails(2, "needs a recording", "report")
@@ -163,6 +164,23 @@ func TestInterruptedRecordingIsKept(t *testing.T) {
 	}
 }
 
+func TestInterruptEndsAWait(t *testing.T) {
+	pid, _ := listen(t)
+	silent, w, err := os.Pipe()
+	check(t, err)
+	defer w.Close()
+	defer time.AfterFunc(testkit.Patience, func() { w.Close() }).Stop()
+	defer func(stdin *os.File) { os.Stdin = stdin }(os.Stdin)
+	os.Stdin = silent
+	for _, args := range [][]string{{"leaks", pid, "-for", "10m"}, {"dump", "-"}, {"report", "-"}, {"console", "-"}} {
+		ctx, interrupt := context.WithTimeout(t.Context(), 20*time.Millisecond)
+		if status, _, stderr := weftRun(ctx, args...); status != 1 || !strings.HasSuffix(stderr, "weft: interrupted\n") {
+			t.Errorf("weft %s: status %d: %s", args, status, stderr)
+		}
+		interrupt()
+	}
+}
+
 func TestSavedFiles(t *testing.T) {
 	prints(t, weftOK(t, "locks", savedDump), "1 deadlock", `"checkout" waits for`)
 	prints(t, weftOK(t, "report", savedRecording), "Hot functions", "main.printLabels")
@@ -182,6 +200,13 @@ func TestDoctorAndHelp(t *testing.T) {
 		prints(t, weftOK(t, "help"), "weft "+c.name)
 		prints(t, weftOK(t, "help", c.name), c.about, "-json")
 	}
+}
+
+func TestHelpForHelp(t *testing.T) {
+	for _, args := range [][]string{{"help", "help"}, {"help", "-h"}, {"help", "--json"}, {"--json", "help"}} {
+		prints(t, weftOK(t, args...), "weft doctor")
+	}
+	prints(t, weftOK(t, "--json", "help", "dump"), "-pprof")
 }
 
 func TestProgressBar(t *testing.T) {

@@ -28,13 +28,12 @@ func (s *session) printJSON(v any) error { return json.NewEncoder(s.stdout).Enco
 
 // save has write make a file, which only its owner can read. One that is there already
 // is replaced only on success. The place is tried first, so that no work is lost to it.
-func save(name string, write func(io.Writer) error) error {
-	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() { // a device, a pipe or a link
-		out, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
-		if err != nil {
-			return err
-		}
-		return errors.Join(write(out), out.Close())
+func (s *session) save(name string, write func(io.Writer) error) error {
+	if s.isStdout(name) {
+		return write(s.stdout)
+	}
+	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {
+		return saveInPlace(name, write)
 	}
 	draft, err := os.CreateTemp(filepath.Dir(name), ".weft-*")
 	if err != nil {
@@ -47,12 +46,57 @@ func save(name string, write func(io.Writer) error) error {
 	return os.Rename(draft.Name(), name)
 }
 
+// saveInPlace writes to a device, to a pipe or through a link, which must all stay what
+// they are. A file is cut only afterwards, so a failure before the first byte spares it.
+func saveInPlace(name string, write func(io.Writer) error) error {
+	out, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	if err = write(out); err == nil {
+		err = cutHere(out)
+	}
+	return errors.Join(err, out.Close())
+}
+
+func cutHere(f *os.File) error {
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	end, err := f.Seek(0, io.SeekCurrent)
+	if err != nil {
+		return err
+	}
+	return f.Truncate(end)
+}
+
+// isStdout reports whether name is "-", or another name for standard output.
+func (s *session) isStdout(name string) bool {
+	if f, ok := s.stdout.(*os.File); ok && name != "-" {
+		info, err := f.Stat()
+		return err == nil && names(name, info)
+	}
+	return name == "-"
+}
+
+func names(name string, file os.FileInfo) bool {
+	info, err := os.Stat(name)
+	return err == nil && os.SameFile(info, file)
+}
+
+// sameFile reports whether two names are of one file, which need not exist yet.
+func sameFile(a, b string) bool {
+	if info, err := os.Stat(a); err == nil {
+		return names(b, info)
+	}
+	folder, err := os.Stat(filepath.Dir(a))
+	return err == nil && names(filepath.Dir(b), folder) && filepath.Base(a) == filepath.Base(b)
+}
+
 // refuseOverwrite keeps an export from replacing the file that it is made from.
 func refuseOverwrite(output string, operands []string) error {
-	if to, err := os.Stat(output); err == nil && len(operands) > 0 {
-		if from, err := os.Stat(operands[0]); err == nil && os.SameFile(from, to) {
-			return usagef("%s is the file that is being read; name another", output)
-		}
+	if to, err := os.Stat(output); err == nil && len(operands) > 0 && names(operands[0], to) {
+		return usagef("%s is the file that is being read; name another", output)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -65,15 +66,37 @@ func (s *session) namesFile(operands []string) bool {
 	return info.Mode()&fs.ModeSocket == 0 && len(s.listening(name)) == 0
 }
 
-// readFile reads the named file, or standard input for "-".
-func readFile[T any](name string, read func(io.Reader) (T, error)) (v T, err error) {
-	in := os.Stdin
-	if name != "-" {
-		if in, err = os.Open(name); err != nil {
-			return v, err
+// load reads the named file, or standard input for "-". It gives up when ctx ends,
+// since a terminal or a pipe may keep it waiting.
+func load[T any](ctx context.Context, name string, read func(io.Reader) (T, error)) (T, error) {
+	var (
+		v, none T
+		stdin   = os.Stdin
+		done    = make(chan error, 1)
+	)
+	go func() {
+		var err error
+		if name != "-" {
+			v, err = readFile(name, read)
+		} else if v, err = read(stdin); err != nil {
+			err = fmt.Errorf("standard input: %w", err)
 		}
-		defer in.Close()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return v, err
+	case <-ctx.Done():
+		return none, ctx.Err()
 	}
+}
+
+func readFile[T any](name string, read func(io.Reader) (T, error)) (v T, err error) {
+	in, err := os.Open(name)
+	if err != nil {
+		return v, err
+	}
+	defer in.Close()
 	if v, err = read(in); err != nil {
 		err = fmt.Errorf("%s: %w", name, err)
 	}
@@ -83,7 +106,7 @@ func readFile[T any](name string, read func(io.Reader) (T, error)) (v T, err err
 // dump takes a dump of the operand, or reads it.
 func (s *session) dump(operands []string, o diag.DumpOptions) (*diag.Dump, error) {
 	if s.namesFile(operands) {
-		return readFile(operands[0], diag.ReadDump)
+		return load(s.ctx, operands[0], diag.ReadDump)
 	}
 	p, err := s.process(operands)
 	if err != nil {

@@ -157,7 +157,7 @@ func TestConsoleShowsThePlantedFaults(t *testing.T) {
 		}
 		show := func(write func(io.Writer) error, look func()) {
 			file := filepath.Join(t.TempDir(), "saved.json")
-			check(t, save(file, write))
+			check(t, new(session).save(file, write))
 			url, _ := startConsole(t, file)
 			b.open(url)
 			look()
