@@ -132,9 +132,15 @@ func (e *Endpoint) Close() error {
 	return e.server.Close()
 }
 
+// A recordRequest has an ID so that only its own client can end the recording early.
+type recordRequest struct {
+	api.Watch
+	ID string `json:"id"`
+}
+
 // serve is the other side of remote.
 func serve(p Process) http.Handler {
-	var stopRecording atomic.Pointer[context.CancelFunc]
+	var stopRecording atomic.Pointer[func(id string)]
 	mux := http.NewServeMux()
 	mux.Handle("GET /v1/info", api.JSON(func(ctx context.Context, _ api.None) (Info, error) { return p.Info(ctx) }))
 	mux.Handle("GET /v1/metrics", api.JSON(func(ctx context.Context, _ api.None) (*Metrics, error) { return p.Metrics(ctx) }))
@@ -148,19 +154,24 @@ func serve(p Process) http.Handler {
 		}
 		return p.Leaks(ctx, o)
 	})))
-	mux.Handle("POST /v1/record", api.OneAtATime("a recording", api.JSON(func(ctx context.Context, w api.Watch) (*Recording, error) {
+	mux.Handle("POST /v1/record", api.OneAtATime("a recording", api.JSON(func(ctx context.Context, w recordRequest) (*Recording, error) {
 		if err := api.CheckWatch(w.For); err != nil {
 			return nil, err
 		}
-		ctx, stop := context.WithCancel(ctx)
-		defer stop()
-		stopRecording.Store(&stop)
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		stopRecording.Store(new(func(id string) {
+			if id == w.ID {
+				cancel()
+			}
+		}))
 		return p.Record(ctx, w.For)
 	})))
-	mux.HandleFunc("POST /v1/record/stop", func(http.ResponseWriter, *http.Request) {
+	mux.Handle("POST /v1/record/stop", api.JSON(func(_ context.Context, id string) (api.None, error) {
 		if stop := stopRecording.Load(); stop != nil {
-			(*stop)()
+			(*stop)(id)
 		}
-	})
+		return api.None{}, nil
+	}))
 	return mux
 }

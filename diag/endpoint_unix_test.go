@@ -3,9 +3,11 @@
 package diag_test
 
 import (
+	"context"
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -73,6 +75,39 @@ func TestWEFTOpensAPrivateSocket(t *testing.T) {
 	refused("more than 0")(p.Leaks(t.Context(), diag.LeakOptions{Over: -1}))
 	check(t, e.Close())
 	refused("no endpoint")(diag.Attach(os.Getpid()))
+}
+
+func TestGivingUpSparesAnothersRecording(t *testing.T) {
+	if inOwnTemp(t, "") == "" {
+		return
+	}
+	e, err := diag.Listen()
+	check(t, err)
+	p, ended := diag.AttachSocket(e.Path()), make(chan error, 1)
+	ctx, finish := context.WithCancel(t.Context())
+	defer finish()
+	go func() {
+		_, err := p.Record(ctx, 10*time.Minute)
+		ended <- err
+	}()
+	testkit.Eventually(t, "it records", func() bool {
+		stacks := make([]byte, 1<<20)
+		return strings.Contains(string(stacks[:runtime.Stack(stacks, true)]), "self.Record")
+	})
+	over, giveUp := context.WithCancel(t.Context())
+	giveUp()
+	for range 20 {
+		if _, err := p.Record(over, time.Minute); err == nil || !strings.Contains(err.Error(), "already in progress") {
+			t.Fatalf("got %v", err)
+		}
+	}
+	select {
+	case err := <-ended:
+		t.Fatalf("the first recording ended, with %v", err)
+	default:
+	}
+	finish()
+	check(t, receive(t, ended))
 }
 
 func TestFolderThatOthersCanReachIsRefused(t *testing.T) {

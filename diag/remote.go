@@ -3,6 +3,7 @@ package diag
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -126,14 +127,15 @@ func (r remote) Compact(ctx context.Context) (Compaction, error) {
 
 func (r remote) Record(ctx context.Context, d time.Duration) (*Recording, error) {
 	const grace = 10 * time.Second // for a recording that is cut short to arrive
+	request := recordRequest{api.Watch{For: d}, rand.Text()}
 	lasting, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
 	defer context.AfterFunc(ctx, func() {
 		time.AfterFunc(grace, giveUp)
 		// More than once, in case this overtakes the request to begin.
 		for ; lasting.Err() == nil; time.Sleep(200 * time.Millisecond) {
-			call(lasting, r, "POST /v1/record/stop", nil, io.ReadAll)
+			call(lasting, r, "POST /v1/record/stop", request.ID, io.ReadAll)
 		}
 	})()
-	return call(lasting, r, "POST /v1/record", api.Watch{For: d}, ReadRecording)
+	return call(lasting, r, "POST /v1/record", request, ReadRecording)
 }
