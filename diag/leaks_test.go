@@ -176,6 +176,25 @@ func TestWatchReportsEachFindingOnce(t *testing.T) {
 	}
 }
 
+func TestWatchEndsWhenACallbackStopsIt(t *testing.T) {
+	deadlock(t)
+	deadlock(t)
+	awaitChains(t, "deadlocked a-b", "deadlocked a-b")
+	calls, stop := make(chan bool, 2), make(chan func(), 2)
+	stopIt := diag.Watch(diag.Watcher{Every: time.Millisecond, OnDeadlock: func(diag.Chain) {
+		(<-stop)()
+		calls <- true
+	}})
+	stop <- stopIt
+	stop <- stopIt
+	receive(t, calls)
+	select {
+	case <-calls:
+		t.Error("a callback began after stop had returned")
+	case <-time.After(50 * time.Millisecond):
+	}
+}
+
 func TestWatchReportsGrowth(t *testing.T) {
 	release := wsync.NewLatch(1)
 	var all wsync.WaitGroup

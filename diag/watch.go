@@ -30,8 +30,9 @@ type Watcher struct {
 // watchDuty limits the share of one processor that looking at chains may take.
 const watchDuty = 200
 
-// Watch watches this program until stop is called, which a callback may do. With very
-// many threads it looks less often than it is asked to.
+// Watch watches this program until stop is called, which a callback may do. stop does
+// not wait for a callback that is under way. With very many threads Watch looks less
+// often than it is asked to.
 func Watch(w Watcher) (stop func()) {
 	if w.OnDeadlock == nil && w.OnStall == nil && w.OnLeak == nil {
 		panic("diag: Watch needs a callback")
@@ -41,6 +42,7 @@ func Watch(w Watcher) (stop func()) {
 	}
 	w.StallAfter = cmp.Or(w.StallAfter, 10*time.Second)
 	quit := make(chan struct{})
+	w.OnDeadlock, w.OnStall, w.OnLeak = until(quit, w.OnDeadlock), until(quit, w.OnStall), until(quit, w.OnLeak)
 	repeat := func(period time.Duration, look func() (took time.Duration)) {
 		for rest := period; ; rest = max(period, watchDuty*look()) {
 			select {
@@ -57,6 +59,20 @@ func Watch(w Watcher) (stop func()) {
 		go repeat(cmp.Or(w.LeaksEvery, 2*time.Minute), (&leakWatch{Watcher: w, reported: map[string]bool{}}).look)
 	}
 	return sync.OnceFunc(func() { close(quit) })
+}
+
+// until silences a callback once quit is closed, since one look may have many findings.
+func until[T any](quit <-chan struct{}, callback func(T)) func(T) {
+	if callback == nil {
+		return nil
+	}
+	return func(found T) {
+		select {
+		case <-quit:
+		default:
+			callback(found)
+		}
+	}
 }
 
 type chainWatch struct {
