@@ -44,7 +44,7 @@ func Set(changes string) error {
 	)
 	for item := range strings.SplitSeq(changes, ",") {
 		key, value, _ := strings.Cut(item, "=")
-		key, value = strings.ToLower(strings.TrimSpace(key)), strings.ToLower(strings.TrimSpace(value))
+		key, value = bare(key), bare(value)
 		switch key {
 		case "":
 			if value != "" {
@@ -81,3 +81,6 @@ func Set(changes string) error {
 	}
 	return nil
 }
+
+// bare leaves out what WEFT ignores: letter case, spaces and quotes.
+func bare(s string) string { return strings.ToLower(strings.Trim(s, " \t\r\n\"'")) }

@@ -43,6 +43,17 @@ func TestSetChangesAllOrNothing(t *testing.T) {
 	}
 }
 
+func TestSetIgnoresCaseSpacesAndQuotes(t *testing.T) {
+	set(t, "gogc", "100")
+	set(t, "pinthreshold", "20ms")
+	check(t, diag.Set(`" GOGC = '150' , PinThreshold = '5 ms' "`))
+	for _, want := range []diag.Setting{{"gogc", "150", true}, {"pinthreshold", "5ms", true}} {
+		if got := diag.Settings(); !slices.Contains(got, want) {
+			t.Errorf("no %v in %v", want, got)
+		}
+	}
+}
+
 func TestEverySettingIsDocumented(t *testing.T) {
 	page, err := os.ReadFile("../docs/configuration.md")
 	check(t, err)
