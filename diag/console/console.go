@@ -14,6 +14,7 @@ import (
 	"crypto/rand"
 	"crypto/subtle"
 	"embed"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net"
@@ -38,11 +39,27 @@ type Options struct {
 	Process diag.Process
 	// File is a saved dump or recording to show.
 	File diag.File
-	// Token is at least 16 characters. The default is a random one.
+	// Token is at least 16 printable ASCII characters. The default is a random one.
 	Token string
 	// Hosts are the names that requests may be addressed to, without ports, besides
 	// localhost and loopback addresses. Serve those only over TLS.
 	Hosts []string
+}
+
+// check refuses what no request could match, which would lock everybody out.
+func (o Options) check() error {
+	if o.Token != "" && len(o.Token) < shortestToken {
+		return fmt.Errorf("console: the token has %d characters, want at least %d", len(o.Token), shortestToken)
+	}
+	if strings.HasSuffix(o.Token, " ") || strings.ContainsFunc(o.Token, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return errors.New("console: the token travels in a header, so it must be printable ASCII, with no space or newline at its end")
+	}
+	for _, host := range o.Hosts {
+		if _, err := netip.ParseAddr(host); err != nil && (host == "" || strings.ContainsAny(host, ":/ ")) {
+			return fmt.Errorf("console: Options.Hosts has %q, want a name or an address with no scheme or port", host)
+		}
+	}
+	return nil
 }
 
 // A Console is an http.Handler. Mount it on a path that ends in a slash:
@@ -57,8 +74,8 @@ type Console struct {
 
 // New returns a console.
 func New(o Options) (*Console, error) {
-	if o.Token != "" && len(o.Token) < shortestToken {
-		return nil, fmt.Errorf("console: the token has %d characters, want at least %d", len(o.Token), shortestToken)
+	if err := o.check(); err != nil {
+		return nil, err
 	}
 	if o.Process == nil && o.File == (diag.File{}) {
 		o.Process = diag.Self()

@@ -184,3 +184,17 @@ func TestAnswersStaySmallWithVeryManyThreads(t *testing.T) {
 		}
 	}
 }
+
+func TestOptionsThatCouldNeverMatchAreRefused(t *testing.T) {
+	for _, o := range []console.Options{
+		{Token: "read-from-a-file-with-its\n"}, {Token: "ends-with-a-space "}, {Token: "пароль-пароль-пароль"},
+		{Hosts: []string{"admin.example:8443"}}, {Hosts: []string{"https://admin.example"}}, {Hosts: []string{""}},
+	} {
+		if _, err := console.New(o); err == nil {
+			t.Errorf("%q and %q were accepted", o.Token, o.Hosts)
+		}
+	}
+	if _, err := console.New(console.Options{Token: "a phrase, of some words", Hosts: []string{"admin.example", "fd00::1"}}); err != nil {
+		t.Error(err)
+	}
+}
