@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"os"
 	"strconv"
+	"strings"
 	"syscall"
 )
 
@@ -66,12 +67,12 @@ func (n *Node) resolve(network, address string) (endpoint, error) {
 }
 
 func (n *Node) lookUp(host string) (*Node, error) {
-	if named := n.sim.net.byName[host]; named != nil {
+	if named := n.sim.net.byName[strings.ToLower(host)]; named != nil {
 		return named, nil
 	}
 	ip, err := netip.ParseAddr(host)
 	switch ip = ip.Unmap(); {
-	case host == "" || host == "localhost" || ip.IsLoopback() || ip.IsUnspecified():
+	case host == "" || strings.EqualFold(host, "localhost") || ip.IsLoopback() || ip.IsUnspecified():
 		return n, nil
 	case err != nil:
 		return nil, &net.DNSError{Err: "no such host", Name: host, IsNotFound: true}

@@ -36,7 +36,7 @@ type route struct{ from, to *Node }
 
 type network struct {
 	nodes  []*Node
-	byName map[string]*Node
+	byName map[string]*Node // in lower case
 	link   Link
 	links  map[route]Link
 	cuts   []func(route) bool

@@ -202,6 +202,31 @@ func TestCrashAndRestart(t *testing.T) {
 	})
 }
 
+func TestCrashedNodeSendsNothingAgain(t *testing.T) {
+	check(t, func() {
+		server := serve("server", func(c net.Conn) {
+			weft.Sleep(time.Second)
+			io.WriteString(c, "lost")
+		})
+		c := dial("server:7")
+		sim.Partition(server)
+		weft.Sleep(2 * time.Second)
+		server.Restart()
+		sim.Heal()
+		got, err := io.ReadAll(c)
+		equal(string(got), "")
+		is(err, syscall.ECONNRESET)
+	})
+}
+
+func TestHostNamesIgnoreCase(t *testing.T) {
+	check(t, func() {
+		serveEcho("Server")
+		is(ping(dial("sERVER:7")), nil)
+		listen("LocalHost:7")
+	})
+}
+
 func TestDatagrams(t *testing.T) {
 	check(t, func() {
 		var got []byte

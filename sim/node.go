@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/netip"
 	"regexp"
+	"strings"
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/internal/thread"
@@ -33,10 +34,10 @@ var hostName = regexp.MustCompile(`^[A-Za-z][-\w.]*$`)
 // captures from outside serves as its disk.
 func NewNode(name string, boot func()) *Node {
 	s := current("NewNode")
-	if !hostName.MatchString(name) || name == "localhost" {
+	if !hostName.MatchString(name) || strings.EqualFold(name, "localhost") {
 		panic(fmt.Sprintf("sim: %q cannot be a node's host name", name))
 	}
-	if s.net.byName[name] != nil {
+	if s.net.byName[strings.ToLower(name)] != nil {
 		panic(fmt.Sprintf("sim: there is already a node named %q", name))
 	}
 	n := s.addNode(name, boot)
@@ -52,7 +53,7 @@ func (s *simulation) addNode(name string, boot func()) *Node {
 	if s.net.byName == nil {
 		s.net.byName = map[string]*Node{}
 	}
-	s.net.nodes, s.net.byName[name] = append(s.net.nodes, n), n
+	s.net.nodes, s.net.byName[strings.ToLower(name)] = append(s.net.nodes, n), n
 	return n
 }
 

@@ -58,7 +58,7 @@ func (c *stream) transmit() {
 		return
 	}
 	switch seg := &c.outbox[0]; {
-	case c.route().carries():
+	case !(c.process.crashed && seg.retries > 0) && c.route().carries(): // the dead send nothing again
 		arrived := *seg
 		*seg, c.outbox = segment{}, c.outbox[1:]
 		c.unsent -= len(arrived.data)
