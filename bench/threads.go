@@ -11,6 +11,7 @@ import (
 
 	"github.com/weft/weft"
 	"github.com/weft/weft/bench/measure"
+	"github.com/weft/weft/wsync"
 )
 
 const million = 1_000_000
@@ -22,11 +23,18 @@ type threading struct {
 	start func(func())
 	yield func()
 	sleep func(time.Duration)
+	group func() waitGroup
+}
+
+type waitGroup interface {
+	Add(int)
+	Done()
+	Wait()
 }
 
 var (
-	virtual    = threading{func(fn func()) { weft.Go(fn) }, weft.Yield, func(d time.Duration) { weft.Sleep(d) }}
-	goroutines = threading{func(fn func()) { go fn() }, runtime.Gosched, time.Sleep}
+	virtual    = threading{func(fn func()) { weft.Go(fn) }, weft.Yield, func(d time.Duration) { weft.Sleep(d) }, func() waitGroup { return new(wsync.WaitGroup) }}
+	goroutines = threading{func(fn func()) { go fn() }, runtime.Gosched, time.Sleep, func() waitGroup { return new(sync.WaitGroup) }}
 )
 
 // both runs a job with virtual threads, from one of them, and with goroutines.
@@ -128,16 +136,16 @@ func goAndWait() {
 	})
 }
 
-// yields starts no thread's count until all of them exist.
+// yields holds its threads at a gate until all of them exist.
 func yields(n int) func(threading) {
 	each := max(2*million/n, 5)
 	return func(th threading) {
 		measure.PerOp(n*each, func() {
-			var arrived atomic.Int64
+			gate := th.group()
+			gate.Add(n)
 			th.forkJoin(n, func() {
-				for arrived.Add(1); arrived.Load() < int64(n); {
-					th.yield()
-				}
+				gate.Done()
+				gate.Wait()
 				for range each {
 					th.yield()
 				}

@@ -134,9 +134,14 @@ public class Loom {
     static void yields(int n) throws Exception {
         int each = Math.max(2 * MILLION / n, 5);
         perOp(n * each, () -> {
-            var arrived = new AtomicInteger();
+            var gate = new CountDownLatch(n);
             forkJoin(n, () -> {
-                for (arrived.incrementAndGet(); arrived.get() < n; ) Thread.yield();
+                gate.countDown();
+                try {
+                    gate.await();
+                } catch (InterruptedException e) {
+                    throw new IllegalStateException(e);
+                }
                 for (int i = 0; i < each; i++) Thread.yield();
             });
         });
