@@ -27,20 +27,33 @@ func (l *lane) admit(t *thread.Thread) {
 		}
 		l.disperseBrood()
 	}
-	l.queue.push(t)
+	l.push(t)
 }
 
 // pop returns the thread to run next, or nil.
-func (l *lane) pop() *thread.Thread {
+func (l *lane) pop() (t *thread.Thread) {
+	if l.pacer.thread != nil && l.pacer.due() {
+		return l.pacer.take()
+	}
 	b := &l.brood
 	if last := len(b.threads) - 1; last >= 0 {
-		t := b.threads[last]
-		b.threads[last], b.threads = nil, b.threads[:last]
+		t, b.threads[last], b.threads = b.threads[last], nil, b.threads[:last]
 		return t
 	}
-	t := l.queue.pop()
+	if t = l.queue.pop(); t == nil {
+		return l.pacer.take()
+	}
 	b.open = l.queue.tail-l.queue.cleared > crowdedQueue
 	return t
+}
+
+// waiting samples how many threads pop has to give.
+func (l *lane) waiting() int {
+	n := int(l.queue.size()) + len(l.brood.threads)
+	if l.pacer.thread != nil {
+		n++
+	}
+	return n
 }
 
 // disperseBrood sends the brood to the back of the queue, oldest first.

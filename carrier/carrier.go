@@ -149,6 +149,7 @@ func (c *carrier) checkIn() bool {
 		c.batch = min(2*c.batch+1, largestBatch)
 	} else if took > 2*batchTime {
 		c.batch /= 4
+		c.hushed = false
 	}
 	c.credit = c.batch
 	c.checkedIn.Store(now)
@@ -159,6 +160,7 @@ func (c *carrier) checkIn() bool {
 	}
 	if c.turnOver = now >= c.turnEnds; c.turnOver {
 		c.disperseBrood()
+		c.pacer.patience = 0
 	}
 	return !c.turnOver
 }
@@ -248,6 +250,6 @@ func (c *carrier) settle() {
 	} else if t.Parked(w) {
 		return
 	}
-	c.queue.push(t)
+	c.push(t)
 	c.offerWork()
 }

@@ -74,7 +74,7 @@ func (c *carrier) Wake(t *thread.Thread) {
 		c.pool.Ready(t)
 		c.lingerUntil = 0
 	default:
-		c.queue.push(t)
+		c.push(t)
 	}
 }
 
@@ -145,7 +145,7 @@ func (c *carrier) sleep() bool {
 
 // shed leaves the queue's threads to other lanes.
 func (c *carrier) shed() {
-	for t := c.queue.pop(); t != nil; t = c.queue.pop() {
+	for t := c.pop(); t != nil; t = c.pop() {
 		c.pool.post(t)
 	}
 }

@@ -25,8 +25,10 @@ const (
 type lane struct {
 	queue      queue[thread.Thread]
 	brood      brood
+	pacer      pacer
 	dispatches uint32 // read by thieves
-	hushed     bool   // it has woken a lane for a lone thread, in vain so far; cleared by thieves
+	short      uint32 // a queue of up to this many is likely to be run here before help pays; see push
+	hushed     bool   // its short queue has not been worth stealing from; thieves write it too
 	searching  bool
 	raidedAt   int64
 	pool       *Pool
@@ -44,7 +46,7 @@ type lane struct {
 }
 
 func newLane(p *Pool, number int, name string) *lane {
-	l := &lane{pool: p, number: number, name: name, searching: true}
+	l := &lane{pool: p, number: number, name: name, searching: true, short: 1}
 	l.initIdle()
 	l.queue.init(initialRing)
 	l.newCarrier()
@@ -80,19 +82,37 @@ func (l *lane) serve(c *carrier) {
 	}
 }
 
-// offerWork wakes another lane to share the queue, if one is wanted. A lone thread
-// is usually about to run here, so for that it tries only once in a turn.
+// push queues t. New threads often end at once, so a run of them may be over before a
+// thief could gain. A thread that has run before is likely to go on, wherever it is.
+func (l *lane) push(t *thread.Thread) {
+	if l.short = 1; !t.Stack().Started() {
+		l.short = stride
+	}
+	l.queue.push(t)
+}
+
+// offerWork wakes another lane to share the queue, if one is wanted. A short queue is
+// usually about to be run here, so for that it tries only once in a turn.
 func (l *lane) offerWork() {
-	if l.pool.wanted.Load() && (!l.hushed || l.queue.tail != l.queue.cleared) {
+	if (!l.hushed || l.queue.tail-l.queue.cleared > l.short) && l.pool.wanted.Load() {
 		l.offerWorkSlowly()
 	}
 }
 
 func (l *lane) offerWorkSlowly() {
-	if size := l.queue.size(); size > 1 || size == 1 && !l.hushed {
+	if l.needsHelp(0) {
 		l.hushed = true
 		l.pool.wake()
 	}
+}
+
+// needsHelp reports whether l has more than that many threads queued, and is not
+// known to get through them by itself.
+func (l *lane) needsHelp(queued uint32) bool {
+	if l.hushed {
+		queued = l.short
+	}
+	return l.queue.size() > queued
 }
 
 // search looks for threads to steal for a while, and reports whether it has any.
@@ -109,9 +129,9 @@ func (c *carrier) search() bool {
 		}
 		p.unlock()
 	}
-	var lone sighting
+	var seen sighting
 	for began, now := nanotime(), int64(0); c.searching; {
-		if c.fetch() || c.stealAny(&lone) {
+		if c.fetch() || c.stealAny(&seen) {
 			return true
 		}
 		if now-began > searchTime || p.active.Load() == 1 {
@@ -128,49 +148,60 @@ func (c *carrier) search() bool {
 	return false
 }
 
-// A sighting is of a lane with one thread queued.
+// A sighting is of a lane's short queue.
 type sighting struct {
-	lane       *lane
-	dispatches uint32
+	lane               *lane
+	queued, dispatches uint32
 }
 
-// stealAny takes half of some lane's queue. It takes a lone thread only if its
-// lane has not moved since the last look: two threads that take turns are far
-// faster on one carrier.
-func (c *carrier) stealAny(lone *sighting) bool {
-	last := *lone
-	*lone = sighting{}
+// stealAny takes half of some lane's queue. It leaves a short one alone unless a
+// thread has been waiting there since the last look: moving threads that are about
+// to run, or that take turns, costs more than it saves.
+func (c *carrier) stealAny(seen *sighting) bool {
+	last := *seen
+	*seen = sighting{}
+	if last.lane != nil {
+		if !last.served() {
+			if c.stealFrom(last.lane) {
+				return true
+			}
+		} else if !last.lane.hushed {
+			last.lane.hushed = true
+		}
+	}
 	lanes := *c.pool.lanes.Load()
 	first := rand.IntN(len(lanes))
 	for i := range lanes {
 		victim := lanes[(first+i)%len(lanes)]
-		size := victim.queue.size()
-		if size == 0 || victim == c.lane {
-			continue
-		}
-		if size == 1 && (last.lane == nil || !last.unmoved()) {
-			*lone = sighting{victim, atomic.LoadUint32(&victim.dispatches)}
-			continue
-		}
-		if size == 1 && victim != last.lane {
-			continue
-		}
-		n := c.queue.steal(&victim.queue, 2)
-		if n == 0 && size == 1 {
-			n = c.raid(victim)
-		}
-		if n > 0 {
-			victim.hushed = false
-			c.pool.counts.steals.Add(int64(n))
-			return true
+		switch size := victim.queue.size(); {
+		case victim == c.lane:
+		case size > victim.short:
+			if c.stealFrom(victim) {
+				return true
+			}
+		case size > seen.queued:
+			*seen = sighting{victim, size, atomic.LoadUint32(&victim.dispatches)}
 		}
 	}
 	return false
 }
 
-// unmoved reports whether the lane is still running the thread that it was.
-func (s sighting) unmoved() bool {
-	return atomic.LoadUint32(&s.lane.dispatches) == s.dispatches && atomic.LoadUint32(&s.lane.carrier.Load().busy) == 0
+// served reports whether the threads that were seen have been run, or are about to be.
+func (s sighting) served() bool {
+	return atomic.LoadUint32(&s.lane.dispatches)-s.dispatches >= s.queued ||
+		s.queued == 1 && atomic.LoadUint32(&s.lane.carrier.Load().busy) != 0
+}
+
+func (c *carrier) stealFrom(victim *lane) bool {
+	n := c.queue.steal(&victim.queue, 2)
+	if n == 0 {
+		n = c.raid(victim)
+	}
+	if n > 0 {
+		victim.hushed = false
+		c.pool.counts.steals.Add(int64(n))
+	}
+	return n > 0
 }
 
 // raid takes the lone thread from a private queue, and returns how many it took.
@@ -211,5 +242,5 @@ func (p *Pool) hasBacklog() bool {
 	p.inboxMu.Lock()
 	posted := p.inbox.size() > 0
 	p.inboxMu.Unlock()
-	return posted || slices.ContainsFunc(*p.lanes.Load(), func(l *lane) bool { return l.queue.size() > 1 })
+	return posted || slices.ContainsFunc(*p.lanes.Load(), func(l *lane) bool { return l.needsHelp(1) })
 }

@@ -106,7 +106,11 @@ func (p *Pool) Start(t *thread.Thread, here *stack.Host) error {
 	if habitOf(t).takeCredit() {
 		t.Notes().Aloof++
 	}
-	return p.Ready(t)
+	p.Ready(t)
+	if t.ID()%stride == 0 {
+		p.pace(here)
+	}
+	return nil
 }
 
 // Ready implements thread.Driver.
@@ -213,7 +217,7 @@ func (p *Pool) Stats() Stats {
 		Steals: p.counts.steals.Load(), HandOvers: p.counts.handOvers.Load(),
 	}
 	for _, l := range lanes {
-		s.Queued += int(l.queue.size()) + len(l.brood.threads)
+		s.Queued += l.waiting()
 		if l.carrier.Load().current.Load() != nil {
 			s.Mounted++
 		}

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/weft/weft"
-	"github.com/weft/weft/carrier"
 	"github.com/weft/weft/internal/homes"
 	"github.com/weft/weft/internal/shard"
 	"github.com/weft/weft/internal/thread"
@@ -30,7 +29,6 @@ type group struct {
 	mu       shard.Mutex
 	sealed   bool // it takes no more
 	sweeping bool
-	starts   uint16
 	tasks    []*thread.Task // in the order of their start
 }
 
@@ -50,10 +48,6 @@ func (g *group) prepare(k *thread.Task, here *stack.Host) bool {
 	return true
 }
 
-// backlog is how far ahead of its threads whoever starts them may get, before it gives
-// way. They then run while they are still in the cache, and never pile up for the collector.
-const backlog = 128
-
 var errSealed = errors.New("sealed")
 
 // start starts k's thread. It returns errSealed, or the scheduler's refusal.
@@ -67,22 +61,8 @@ func (g *group) start(k *thread.Task) error {
 		g.makeRoom()
 	}
 	g.tasks = append(g.tasks, k)
-	g.starts++
-	ahead := g.starts%backlog == 0 && len(g.tasks) >= backlog && !g.tasks[len(g.tasks)-backlog].Thread.Stack().Started()
 	g.mu.Unlock()
-	err := k.Thread.Start(stack.Here())
-	if ahead {
-		giveWay(k.Thread.Home())
-	}
-	return err
-}
-
-// giveWay yields if the caller shares a carrier pool with the threads of home. Under
-// any other scheduler a thread may count on not being switched.
-func giveWay(home *thread.Home) {
-	if _, pool := home.Driver.(*carrier.Pool); pool && thread.Current().Home() == home {
-		thread.Yield()
-	}
+	return k.Thread.Start(stack.Here())
 }
 
 // makeRoom leaves at least half the list free, so a start costs constant time.

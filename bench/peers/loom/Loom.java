@@ -5,7 +5,6 @@ import java.util.Collections;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.SynchronousQueue;
-import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
 import java.util.concurrent.locks.ReentrantLock;
 import jdk.internal.vm.Continuation;
@@ -137,11 +136,7 @@ public class Loom {
             var gate = new CountDownLatch(n);
             forkJoin(n, () -> {
                 gate.countDown();
-                try {
-                    gate.await();
-                } catch (InterruptedException e) {
-                    throw new IllegalStateException(e);
-                }
+                gate.await();
                 for (int i = 0; i < each; i++) Thread.yield();
             });
         });
