@@ -153,11 +153,11 @@ func (c *carrier) shed() {
 func (c *carrier) awaitIO(poller *park.Poller) {
 	began := nanotime()
 	if left := c.lingerUntil - began; left > 0 {
-		poller.Linger(time.Duration(min(left, longestLull)), c)
+		patient := poller.Linger(time.Duration(min(left, longestLull)), c)
 		c.polledAt = nanotime()
 		if c.queue.size() > 0 {
 			c.misses = 0
-		} else if len(c.wake) == 0 {
+		} else if patient && len(c.wake) == 0 {
 			c.lingerUntil = 0
 			c.misses = min(c.misses+1, mostMisses)
 			c.abstain = 1<<c.misses>>1 - 1

@@ -1,13 +1,15 @@
 package park
 
 import (
+	"errors"
 	"os"
-	"sync/atomic"
 	"syscall"
 	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/weft/weft/internal/thread"
 )
 
 const (
@@ -22,34 +24,64 @@ const (
 	epollIrregular = unix.EPOLLRDHUP | unix.EPOLLHUP | unix.EPOLLERR | unix.EPOLLPRI
 )
 
-// An epoll is an epoll set.
+// An epoll is an epoll set. It holds a bell and an alarm, which end a wait. Each ring
+// is an edge, so they are never read.
 type epoll struct {
-	fd     int
-	bell   int // an eventfd in the set; each write is an edge, so it is never read
-	events [epollBatch]unix.EpollEvent
+	fd, bell, alarm int
+	alarmAt         int64
+	events          [epollBatch]unix.EpollEvent
 }
 
 func newEpoll() (*epoll, error) {
-	fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
-	if err != nil {
-		return nil, os.NewSyscallError("epoll_create1", err)
-	}
-	bell, err := unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
-	if err != nil {
-		unix.Close(fd)
-		return nil, os.NewSyscallError("eventfd", err)
-	}
-	e := &epoll{fd: fd, bell: bell}
-	if err := epollControl(fd, unix.EPOLL_CTL_ADD, bell, unix.EPOLLIN|unix.EPOLLET, ignoredToken); err != nil {
+	e := &epoll{fd: -1, bell: -1, alarm: -1}
+	if err := e.open(); err != nil {
 		e.close()
 		return nil, err
 	}
 	return e, nil
 }
 
+func (e *epoll) open() (err error) {
+	if e.fd, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+		return os.NewSyscallError("epoll_create1", err)
+	}
+	if e.bell, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err != nil {
+		return os.NewSyscallError("eventfd", err)
+	}
+	if e.alarm, err = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC); err != nil {
+		return os.NewSyscallError("timerfd_create", err)
+	}
+	watch := func(fd int) error {
+		return epollControl(e.fd, unix.EPOLL_CTL_ADD, fd, unix.EPOLLIN|unix.EPOLLET, ignoredToken)
+	}
+	return errors.Join(watch(e.bell), watch(e.alarm))
+}
+
 func (e *epoll) close() {
-	unix.Close(e.fd)
-	unix.Close(e.bell)
+	for _, fd := range []int{e.fd, e.bell, e.alarm} {
+		if fd >= 0 {
+			unix.Close(fd)
+		}
+	}
+}
+
+// setAlarm has the alarm ring after d, and reports false if it is still set from before.
+// So many waits share one timer. A timeout for each would reprogram the hardware twice,
+// which in a virtual machine costs as much as a whole request.
+func (e *epoll) setAlarm(d time.Duration) bool {
+	now := thread.GoClock{}.Nanotime()
+	if now < e.alarmAt {
+		return false
+	}
+	e.alarmAt = now + int64(d)
+	mustControl(unix.TimerfdSettime(e.alarm, 0, &unix.ItimerSpec{Value: unix.NsecToTimespec(int64(d))}, nil))
+	return true
+}
+
+func mustControl(err error) {
+	if err != nil {
+		panic("weft: a poller's descriptor was closed: " + err.Error())
+	}
 }
 
 func (e *epoll) ringBell() {
@@ -64,10 +96,10 @@ func (e *epoll) add(d *FD) error {
 // remove is needed even before a close, which leaves a duplicated descriptor in the set.
 func (e *epoll) remove(d *FD) { epollControl(e.fd, unix.EPOLL_CTL_DEL, d.Sysfd(), 0, 0) }
 
-// collect gives w the threads that can go on. If there are none it waits for at most
-// patience, without telling Go's scheduler.
-func (e *epoll) collect(patience time.Duration, w Waker) {
-	for _, event := range e.events[:epollWait(e.fd, e.events[:], patience)] {
+// collect gives w the threads that can go on. If there are none and wait is set, it
+// waits for an event or a signal, without telling Go's scheduler.
+func (e *epoll) collect(wait bool, w Waker) {
+	for _, event := range e.events[:epollWait(e.fd, e.events[:], wait)] {
 		d := (token(uint32(event.Fd)) | token(event.Pad)<<32).lookUp()
 		if d == nil {
 			continue
@@ -91,31 +123,12 @@ func epollControl(set, op, fd int, events uint32, tok token) error {
 	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(set, op, fd, &event))
 }
 
-// kernelTimespec has 64-bit fields on every CPU.
-type kernelTimespec struct{ seconds, nanoseconds int64 }
-
-func timespecOf(d time.Duration) kernelTimespec {
-	return kernelTimespec{int64(d / time.Second), int64(d % time.Second)}
-}
-
-// lacksPwait2 is set on kernels before 5.11, and where a sandbox refuses the call.
-var lacksPwait2 atomic.Bool
-
-// epollWait returns how many events it stored. A signal cuts its patience short.
-func epollWait(set int, events []unix.EpollEvent, patience time.Duration) int {
-	if patience > 0 && !lacksPwait2.Load() {
-		timeout := timespecOf(patience)
-		n, _, errno := syscall.RawSyscall6(unix.SYS_EPOLL_PWAIT2, uintptr(set),
-			uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), uintptr(unsafe.Pointer(&timeout)), 0, 0)
-		if errno == 0 || errno == unix.EINTR {
-			return max(int(n), 0)
-		}
-		lacksPwait2.Store(true)
+// epollWait returns how many events it stored.
+func epollWait(set int, events []unix.EpollEvent, wait bool) int {
+	timeout := 0
+	if wait {
+		timeout = -1
 	}
-	if patience > 0 { // epoll_pwait counts in milliseconds
-		fds, timeout := unix.PollFd{Fd: int32(set), Events: unix.POLLIN}, unix.NsecToTimespec(int64(patience))
-		syscall.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&fds)), 1, uintptr(unsafe.Pointer(&timeout)), 0, 0, 0)
-	}
-	n, _, _ := syscall.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(set), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), 0, 0, 0)
+	n, _, _ := syscall.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(set), uintptr(unsafe.Pointer(&events[0])), uintptr(len(events)), uintptr(timeout), 0, 0)
 	return max(int(n), 0)
 }

@@ -80,16 +80,16 @@ func (p *Poller) buildPorch() (err error) {
 // Poll gives w the threads that can go on, without waiting. Anyone may call it.
 func (p *Poller) Poll(w Waker) {
 	if p.collecting.TryLock() {
-		p.collectAndUnlock(0, w)
+		p.collectAndUnlock(false, w)
 	}
 }
 
-func (p *Poller) collectAndUnlock(patience time.Duration, w Waker) {
+func (p *Poller) collectAndUnlock(wait bool, w Waker) {
 	if p.ring != nil && p.ring.collect(w) {
-		patience = 0
+		wait = false
 	}
-	p.epoll.collect(patience, w)
-	if p.ring != nil && patience > 0 {
+	p.epoll.collect(wait, w)
+	if p.ring != nil && wait {
 		p.ring.collect(w)
 	}
 	p.collecting.Unlock()
@@ -103,15 +103,18 @@ func (p *Poller) attend(attended bool) {
 }
 
 // Linger is Poll that waits for at most d, in the kernel. That is the cheapest way
-// to wait, but the caller keeps its processor. It may return early.
-func (p *Poller) Linger(d time.Duration, w Waker) {
+// to wait, but the caller keeps its processor. It reports whether it was ready to wait
+// for all of d, which must be positive.
+func (p *Poller) Linger(d time.Duration, w Waker) (patient bool) {
 	if p.state.CompareAndSwap(awake, lingering) {
 		p.attend(false)
 		p.collecting.Lock()
-		p.collectAndUnlock(d, w)
+		patient = p.epoll.setAlarm(d)
+		p.collectAndUnlock(true, w)
 		p.attend(true)
 	}
 	p.waken()
+	return patient
 }
 
 // Sleep is Poll that waits in Go's poller, with no processor or OS thread. It may
@@ -126,7 +129,7 @@ func (p *Poller) Sleep(w Waker) {
 	p.attend(true)
 	p.waken()
 	p.collecting.Lock()
-	p.collectAndUnlock(0, w)
+	p.collectAndUnlock(false, w)
 }
 
 // waken may overwrite a Rouse, so it fences the owner's next look for the reason.
@@ -149,13 +152,11 @@ func (p *Poller) peekAtPorch(uintptr) bool {
 		p.setPorch(unix.EPOLLIN | unix.EPOLLONESHOT)
 	}
 	var event [1]unix.EpollEvent
-	return epollWait(p.porchFD, event[:], 0) > 0
+	return epollWait(p.porchFD, event[:], false) > 0
 }
 
 func (p *Poller) setPorch(events uint32) {
-	if err := epollControl(p.porchFD, unix.EPOLL_CTL_MOD, p.epoll.fd, events, 0); err != nil {
-		panic("weft: a poller's descriptor was closed: " + err.Error())
-	}
+	mustControl(epollControl(p.porchFD, unix.EPOLL_CTL_MOD, p.epoll.fd, events, 0))
 }
 
 // Rouse ends the owner's Linger or Sleep, or else its next. It does not block.

@@ -13,8 +13,8 @@ type Poller struct{}
 func ProbeRing() error       { return errors.ErrUnsupported }
 func AcquirePoller() *Poller { return nil }
 
-func (*Poller) Release()                    {}
-func (*Poller) Poll(Waker)                  {}
-func (*Poller) Linger(time.Duration, Waker) {}
-func (*Poller) Sleep(Waker)                 {}
-func (*Poller) Rouse()                      {}
+func (*Poller) Release()                         {}
+func (*Poller) Poll(Waker)                       {}
+func (*Poller) Linger(time.Duration, Waker) bool { return false }
+func (*Poller) Sleep(Waker)                      {}
+func (*Poller) Rouse()                           {}
