@@ -71,16 +71,22 @@ func (m *member) await(w *park.Wait) error {
 		return nil
 	}
 	me := thread.Current()
-	if m.task.Thread == nil {
-		panic("task: Get of a Future that was not made by Submit")
-	} else if m.task.Thread == me {
+	if m.thread() == me {
 		panic("task: a task waited for its own future")
 	}
 	return w.Join(me, m.task.Thread, m.settled)
 }
 
+// thread is for a future that has not settled.
+func (m *member) thread() *thread.Thread {
+	if m.task.Thread == nil {
+		panic("task: use of a Future that was not made by Submit")
+	}
+	return m.task.Thread
+}
+
 func (m *member) settled() bool {
-	if m.outcome.Load() == nil && m.task.Thread.Ended() { // a factory's thread need not run the task
+	if m.outcome.Load() == nil && m.thread().Ended() { // a simulation may end a thread before it begins
 		m.outcome.CompareAndSwap(nil, outcomeOf(ErrExited))
 	}
 	return m.outcome.Load() != nil
@@ -98,7 +104,7 @@ func (f *Future[T]) State() State {
 // task's result is dropped, and a task that has not begun never does. If interrupt
 // is set, the task's context ends and its thread is interrupted.
 func (f *Future[T]) Cancel(interrupt bool) bool {
-	if !f.m.outcome.CompareAndSwap(nil, cancellation) {
+	if f.m.settled() || !f.m.outcome.CompareAndSwap(nil, cancellation) {
 		return false
 	}
 	if interrupt {
@@ -116,7 +122,7 @@ func (f *submitted[T]) Entry() uintptr { return codeOf(f.fn) }
 func (f *submitted[T]) Run() {
 	err := ErrExited
 	defer f.finish(&err)
-	if f.m.outcome.Load() == nil {
+	if f.m.outcome.Load() == nil && !f.m.task.Skipped() {
 		f.value, err = f.fn(&f.ctx)
 	}
 }

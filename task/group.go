@@ -36,7 +36,7 @@ type group struct {
 // It reports false if the factory declines.
 func (g *group) prepare(k *thread.Task, here *stack.Host) bool {
 	if g.factory != nil {
-		t := g.factory(k.Job.Run)
+		t := g.factory(k.RunOnce)
 		if t != nil {
 			k.UseThread((*thread.Thread)(t))
 		}

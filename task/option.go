@@ -24,6 +24,9 @@ func resolve(opts []Option) options {
 	}
 	o := new(options)
 	for _, set := range opts {
+		if set == nil {
+			panic("task: nil Option")
+		}
 		set(o)
 	}
 	return *o

@@ -22,7 +22,8 @@ var (
 	// ErrUnavailable is the error of a subtask that did not finish before its scope
 	// was cancelled.
 	ErrUnavailable = errors.New("task: the subtask's scope was cancelled before it finished")
-	// ErrExited is the error of a task that called runtime.Goexit.
+	// ErrExited is the error of a task that called runtime.Goexit, or that a factory's
+	// thread never ran.
 	ErrExited = errors.New("task: the thread exited before its function returned")
 	// ErrNoSubtasks is the error of an [AnySuccessful] scope in which nothing was forked.
 	ErrNoSubtasks = errors.New("task: no subtask was forked")
@@ -41,6 +42,9 @@ const (
 )
 
 func (s State) String() string {
+	if s > Canceled {
+		return fmt.Sprintf("State(%d)", uint8(s))
+	}
 	return [...]string{"unavailable", "running", "succeeded", "failed", "canceled"}[s]
 }
 

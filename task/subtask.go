@@ -86,7 +86,9 @@ func (t *forked[T]) Entry() uintptr { return codeOf(t.fn) }
 func (t *forked[T]) Run() {
 	err := ErrExited
 	defer t.m.finish((*Subtask[T])(t), &err)
-	t.value, err = t.fn(&t.m.scope().ctx)
+	if !t.m.task.Skipped() {
+		t.value, err = t.fn(&t.m.scope().ctx)
+	}
 }
 
 // An errand is a subtask that has no value.
@@ -102,7 +104,9 @@ func (e *errand) Entry() uintptr { return codeOf(e.fn) }
 func (e *errand) Run() {
 	err := ErrExited
 	defer e.m.finish(e, &err)
-	err = e.fn(&e.m.scope().ctx)
+	if !e.m.task.Skipped() {
+		err = e.fn(&e.m.scope().ctx)
+	}
 }
 
 func (s *Scope) fork(m *member, t AnySubtask) {

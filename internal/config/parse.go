@@ -42,7 +42,7 @@ func Resolve(c Config, env string) (Config, error) {
 		key, text = trim(key), trim(text)
 		i := slices.IndexFunc(settings, func(s setting) bool { return strings.EqualFold(s.key, key) })
 		if i < 0 {
-			return c, fmt.Errorf("weft: WEFT has no setting %q; it has %s", key, keys(settings))
+			return c, fmt.Errorf("weft: there is no setting %q; WEFT has %s", key, keys(settings))
 		}
 		s := settings[i]
 		ok := s.parse(text)

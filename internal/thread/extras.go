@@ -30,6 +30,9 @@ type Extras struct {
 	Locals     Locals
 	Heritable  Locals // shared with other threads, so replaced and never changed
 
+	taskBegan   atomic.Bool
+	taskSkipped bool // see Task.Skipped
+
 	err error // set before the thread ends
 
 	mu      shard.Mutex
@@ -61,6 +64,9 @@ func (t *Thread) ExtrasIfAny() *Extras { return t.extras.Load() }
 
 // windUp runs on t, just before it ends.
 func (x *Extras) windUp(t *Thread) {
+	if k := x.task.Load(); k != nil {
+		k.runOnce(true)
+	}
 	t.CloseScopes(func(*Container) bool { return true })
 	t.liftLimit()
 	x.bindings, x.Locals, x.Heritable = nil, nil, nil

@@ -79,6 +79,20 @@ func (k *Task) UseThread(t *Thread) {
 	x.task.Store(k)
 }
 
+// RunOnce is the function to give a factory.
+func (k *Task) RunOnce() { k.runOnce(false) }
+
+func (k *Task) runOnce(skip bool) {
+	if x := k.Thread.Extras(); !x.taskBegan.Swap(true) {
+		x.taskSkipped = skip
+		k.Job.Run()
+	}
+}
+
+// Skipped reports, to k's Job, that it is being run only to fail, because a factory's
+// thread is ending without having run it.
+func (k *Task) Skipped() bool { return k.Foreign() && k.Thread.extras.Load().taskSkipped }
+
 // Foreign reports whether k's thread came from UseThread.
 func (k *Task) Foreign() bool { return k.Thread != &k.own }
 
