@@ -92,6 +92,9 @@ func (l *lane) grounds(c *carrier, activity goruntime.Activity) string {
 		return "blocked in Go"
 	}
 	stalled, slice := nanotime()-c.checkedIn.Load(), int64(config.Get().TimeSlice)
+	if l.pacer.thread != nil {
+		slice = min(slice, longestAside)
+	}
 	// If we are running where we were left, then the thread is not.
 	displaced := int32(goruntime.ProcessorHint()) == l.armedOn.Load()
 	switch {
@@ -110,6 +113,7 @@ func (l *lane) grounds(c *carrier, activity goruntime.Activity) string {
 func (l *lane) takeOver(old *carrier) *carrier {
 	c := l.newCarrier()
 	l.sentinel.Store(uintptr(old.home.G()))
+	l.pacer.patience = 0   // the turn that it stepped aside for is over
 	old.current.Store(nil) // the thread's host still points to old
 	p := l.pool
 	p.handedOver.Store(c.checkedIn.Load())

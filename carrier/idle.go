@@ -189,14 +189,7 @@ func (c *carrier) resume() bool {
 	p.idle = slices.Delete(p.idle, i, i+1)
 	c.idleSince.Store(0)
 	c.checkedIn.Store(c.polledAt)
-	p.active.Add(1)
-	busyLanes.Add(1)
-	dormant := p.monitor.dormant
-	p.monitor.dormant, p.monitor.woken = false, true
-	p.unlock()
-	if dormant {
-		p.rouseMonitor()
-	}
+	p.activateAndUnlock()
 	c.searching = false
 	c.shareBacklog()
 	return true

@@ -41,8 +41,6 @@ func (p *Pool) initMonitor() {
 	p.monitor.timer.Stop()
 }
 
-func (p *Pool) rouseMonitor() { p.monitor.timer.Reset(monitorPeriod) }
-
 func (p *Pool) patrol() {
 	m := &p.monitor
 	m.running.Lock()

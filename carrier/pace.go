@@ -2,6 +2,7 @@ package carrier
 
 import (
 	"runtime"
+	"time"
 
 	"github.com/weft/weft/arch"
 	"github.com/weft/weft/internal/thread"
@@ -13,6 +14,10 @@ import (
 // it steps aside until those that are queued have run, or the carrier's turn ends. It
 // does not bother behind a crowded queue, which is mostly other threads.
 const stride = 128
+
+// longestAside bounds the time slice meanwhile: a new thread may spin until its starter
+// goes on, and nobody can steal that.
+const longestAside = int64(10 * time.Millisecond)
 
 func worthPacing(queued uint32) bool { return stride/2 <= queued && queued < crowdedQueue }
 

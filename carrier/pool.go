@@ -155,19 +155,24 @@ func (p *Pool) wakeUnattached() {
 		return
 	}
 	l, fresh := p.takeIdle()
-	p.active.Add(1)
-	busyLanes.Add(1)
 	p.searching++
-	dormant := p.monitor.dormant
-	p.monitor.dormant, p.monitor.woken = false, true
-	p.unlock()
+	p.activateAndUnlock()
 	if fresh {
 		l.start()
 	} else {
 		l.rouse(true)
 	}
+}
+
+// activateAndUnlock counts one more lane as active, and has the monitor watch it.
+func (p *Pool) activateAndUnlock() {
+	p.active.Add(1)
+	busyLanes.Add(1)
+	dormant := p.monitor.dormant
+	p.monitor.dormant, p.monitor.woken = false, true
+	p.unlock()
 	if dormant {
-		p.rouseMonitor()
+		p.monitor.timer.Reset(monitorPeriod)
 	}
 }
 
