@@ -18,36 +18,34 @@ type brood struct {
 	open    bool // the running thread may add to it
 }
 
-// admit queues t, which the running thread has started or woken.
-func (l *lane) admit(t *thread.Thread) {
-	if b := &l.brood; b.open && !t.Stack().Started() {
-		if len(b.threads) < largestBrood {
-			b.threads = append(b.threads, t)
-			return
-		}
-		l.disperseBrood()
+// adopt adds t to the open brood, if it is new and there is room.
+func (l *lane) adopt(t *thread.Thread) bool {
+	b := &l.brood
+	if t.Stack().Started() {
+		return false
 	}
-	l.push(t)
+	if len(b.threads) == largestBrood {
+		l.disperseBrood()
+		return false
+	}
+	b.threads = append(b.threads, t)
+	return true
 }
 
-// pop returns the thread to run next, or nil.
-func (l *lane) pop() (t *thread.Thread) {
+// popAside returns the pacer or the brood's newest, if it is their turn.
+func (l *lane) popAside() (t *thread.Thread) {
+	b := &l.brood
+	last := len(b.threads) - 1
 	if l.pacer.thread != nil && l.pacer.due() {
 		return l.pacer.take()
 	}
-	b := &l.brood
-	if last := len(b.threads) - 1; last >= 0 {
+	if last >= 0 {
 		t, b.threads[last], b.threads = b.threads[last], nil, b.threads[:last]
-		return t
 	}
-	if t = l.queue.pop(); t == nil {
-		return l.pacer.take()
-	}
-	b.open = l.queue.tail-l.queue.cleared > crowdedQueue
 	return t
 }
 
-// waiting samples how many threads pop has to give.
+// waiting samples how many threads are ready on l.
 func (l *lane) waiting() int {
 	n := int(l.queue.size()) + len(l.brood.threads)
 	if l.pacer.thread != nil {

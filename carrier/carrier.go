@@ -119,9 +119,18 @@ func (c *carrier) next() *thread.Thread {
 		if c.credit--; c.credit < 0 && !c.checkIn() {
 			return nil
 		}
-		t := c.pop()
+		var t *thread.Thread
+		if c.pacer.thread != nil || len(c.brood.threads) > 0 {
+			t = c.popAside()
+		}
 		if t == nil {
-			if !c.fetch() {
+			t = c.queue.pop()
+			c.brood.open = c.queue.tail-c.queue.cleared > crowdedQueue
+		}
+		if t == nil {
+			if c.pacer.thread != nil {
+				c.pacer.patience = 0
+			} else if !c.fetch() {
 				return nil
 			}
 			continue
@@ -250,6 +259,7 @@ func (c *carrier) settle() {
 	} else if t.Parked(w) {
 		return
 	}
-	c.push(t)
+	c.expect(t)
+	c.queue.push(t)
 	c.offerWork()
 }

@@ -74,7 +74,8 @@ func (c *carrier) Wake(t *thread.Thread) {
 		c.pool.Ready(t)
 		c.lingerUntil = 0
 	default:
-		c.push(t)
+		c.expect(t)
+		c.queue.push(t)
 	}
 }
 
@@ -145,7 +146,10 @@ func (c *carrier) sleep() bool {
 
 // shed leaves the queue's threads to other lanes.
 func (c *carrier) shed() {
-	for t := c.pop(); t != nil; t = c.pop() {
+	if t := c.pacer.take(); t != nil {
+		c.pool.post(t)
+	}
+	for t := c.queue.pop(); t != nil; t = c.queue.pop() {
 		c.pool.post(t)
 	}
 }

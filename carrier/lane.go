@@ -27,7 +27,7 @@ type lane struct {
 	brood      brood
 	pacer      pacer
 	dispatches uint32 // read by thieves
-	short      uint32 // a queue of up to this many is likely to be run here before help pays; see push
+	short      uint32 // a queue of up to this many is likely to be run here before help pays; see expect
 	hushed     bool   // its short queue has not been worth stealing from; thieves write it too
 	searching  bool
 	raidedAt   int64
@@ -82,25 +82,24 @@ func (l *lane) serve(c *carrier) {
 	}
 }
 
-// push queues t. New threads often end at once, so a run of them may be over before a
+// expect notes that t is being queued. New threads often end at once, so a run of them may be over before a
 // thief could gain. A thread that has run before is likely to go on, wherever it is.
-func (l *lane) push(t *thread.Thread) {
+func (l *lane) expect(t *thread.Thread) {
 	if l.short = 1; !t.Stack().Started() {
 		l.short = stride
 	}
-	l.queue.push(t)
 }
 
 // offerWork wakes another lane to share the queue, if one is wanted. A short queue is
 // usually about to be run here, so for that it tries only once in a turn.
 func (l *lane) offerWork() {
-	if (!l.hushed || l.queue.tail-l.queue.cleared > l.short) && l.pool.wanted.Load() {
+	if !l.hushed || l.queue.tail-l.queue.cleared > l.short {
 		l.offerWorkSlowly()
 	}
 }
 
 func (l *lane) offerWorkSlowly() {
-	if l.needsHelp(0) {
+	if l.pool.wanted.Load() && l.needsHelp(0) {
 		l.hushed = true
 		l.pool.wake()
 	}

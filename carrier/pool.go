@@ -118,22 +118,21 @@ func (p *Pool) Ready(t *thread.Thread) error {
 	if notes := t.Notes(); notes.Aloof > 0 {
 		notes.Aloof--
 		runAloof(t)
-	} else {
-		p.enqueue(t)
+		return nil
 	}
-	return nil
-}
-
-func (p *Pool) enqueue(t *thread.Thread) {
 	if h := stack.Pooled(); h != nil {
 		if c := carrierOf(h); c != nil && c.pool == p && c.enter() {
-			c.admit(t)
+			if !c.brood.open || !c.adopt(t) {
+				c.expect(t)
+				c.queue.push(t)
+			}
 			c.offerWork()
 			c.exit()
-			return
+			return nil
 		}
 	}
 	p.post(t)
+	return nil
 }
 
 func (p *Pool) post(t *thread.Thread) {

@@ -57,16 +57,19 @@ func (q *queue[T]) size() uint32 {
 func (q *queue[T]) push(item *T) {
 	if q.private && q.cleared == q.tail && q.lone.Load() == nil {
 		arch.StoreReleasePointer(&q.lone, item)
-	} else {
-		q.publish()
-		q.pushToRing(item)
+		return
 	}
+	if q.lone.Load() != nil || q.tail-q.cleared == uint32(len(q.slots)) {
+		q.publish()
+		q.makeRoom(1)
+	}
+	q.append(item)
 }
 
 // publish is for the owner. It moves a lone item to the ring.
 func (q *queue[T]) publish() {
 	if item := q.takeLone(); item != nil {
-		q.pushToRing(item)
+		q.append(item)
 	}
 }
 
@@ -79,11 +82,9 @@ func (q *queue[T]) takeLone() *T {
 	return item
 }
 
-func (q *queue[T]) pushToRing(item *T) {
-	if q.tail-q.cleared == uint32(len(q.slots)) {
-		q.makeRoom(1)
-	}
-	arch.StoreReleasePointer(slot(q.slots, q.tail), item)
+// append needs a free slot.
+func (q *queue[T]) append(item *T) {
+	arch.StoreReleasePointer(&q.slots[q.tail&uint32(len(q.slots)-1)], item)
 	model.Step()
 	arch.StoreRelease(&q.tail, q.tail+1)
 }

@@ -45,11 +45,10 @@ func (t Ties) CFrames() uint32 { return uint32(t >> 32) }
 
 // Ties returns the ties of g, which must be the caller.
 func (g G) Ties() Ties {
-	m := g.lockedM()
-	if m == 0 {
-		return 0
+	if m := *At[uintptr](uintptr(g) + Layout.LockedM); m != 0 {
+		return Ties(*At[uint32](m + Layout.CgoCalls))<<32 | Ties(*lockedExt(m))
 	}
-	return Ties(*At[uint32](m + Layout.CgoCalls))<<32 | Ties(*lockedExt(m))
+	return 0
 }
 
 // A LockedThread is an OS thread that LockThread was called on.

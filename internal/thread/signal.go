@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weft/weft/internal/event"
+	"github.com/weft/weft/internal/goruntime"
 	"github.com/weft/weft/internal/model"
 )
 
@@ -72,7 +73,16 @@ func (t *Thread) swap(old, next uint32) bool {
 
 // Await stops the caller, t, until it has one of the signals in w.
 func (t *Thread) Await(w Wait) {
-	if t.waitDue() || t.load()&(uint32(w&signals)|limited) != 0 {
+	if t.unusualWait(w) {
+		t.awaitSlowly(w)
+	} else {
+		t.Home().Driver.Suspend(t, w)
+	}
+}
+
+// Await is Current().Await(w) with one frame fewer to freeze and to return through.
+func Await(w Wait) {
+	if t := Of(goruntime.CachedLocal()); t.unusualWait(w) {
 		t.awaitSlowly(w)
 	} else {
 		t.Home().Driver.Suspend(t, w)
@@ -82,11 +92,12 @@ func (t *Thread) Await(w Wait) {
 // Yield lets other threads run before the caller, t.
 func (t *Thread) Yield() { t.Await(0) }
 
-// Await is Current().Await(w), for callers that are to be inlined.
-func Await(w Wait) { Current().Await(w) }
-
 // Yield is Current().Yield(), likewise.
 func Yield() { Await(0) }
+
+func (t *Thread) unusualWait(w Wait) bool {
+	return t.waitDue() || t.load()&(uint32(w&signals)|limited) != 0
+}
 
 func (t *Thread) awaitSlowly(w Wait) {
 	if t.load()&uint32(w&signals) != 0 {
