@@ -96,7 +96,7 @@ func TestDelveStopsInsideAThread(t *testing.T) {
 	dlv := testkit.NeedTool(t, "dlv")
 	for engine, flags := range map[string][]string{"asm": nil, "portable": {"-gcflags=all=-N -l"}} {
 		t.Run(engine, func(t *testing.T) {
-			cmd := exec.Command(dlv, "exec", "--allow-non-terminal-interactive", program(t, nil, flags...))
+			cmd := exec.Command(dlv, "exec", "--allow-non-terminal-interactive", program(t, []string{"GOFLAGS="}, flags...))
 			cmd.Env = []string{"XDG_CONFIG_HOME=" + t.TempDir(), "TERM=dumb"}
 			cmd.Stdin = strings.NewReader("break main.onThread\ncontinue\nstack\nclearall\ncontinue\nexit\n")
 			expectOutput(t, cmd, engine+" locked", "in main.onThread", "in main.main.func1", "thread.Run", "ok\n")
