@@ -7,6 +7,7 @@ package main
 import (
 	"bytes"
 	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -44,6 +45,9 @@ func main() {
 		if *count < 1 || flag.NArg() > 0 {
 			return fmt.Errorf("want a positive -count, and no arguments besides flags")
 		}
+		if *docs != "" && len(chosen) < len(workloads) {
+			return fmt.Errorf("-docs replaces the whole table, so it needs -all and no -run")
+		}
 		if *list {
 			for _, w := range chosen {
 				fmt.Printf("%-36s %s\n", w.name, w.about)
@@ -72,6 +76,7 @@ func choose(filter string, all bool) ([]workload, error) {
 	return chosen, nil
 }
 
+// compare goes on past a side that fails, so that a long run is not lost, and reports it at the end.
 func compare(chosen []workload, count int, benchstat, docs string) error {
 	scratch, err := os.MkdirTemp("", "weft-bench")
 	if err != nil {
@@ -79,30 +84,38 @@ func compare(chosen []workload, count int, benchstat, docs string) error {
 	}
 	defer os.RemoveAll(scratch)
 	fmt.Printf("engine %v; %s; lower is better, and the ratio is the peer's figure over weft's\n\n", weft.Engine(), machine())
-	var results []result
+	var (
+		results  []result
+		failures []error
+	)
 	for i, w := range chosen {
 		r := result{workload: w, samples: map[column][]float64{}}
+		failed := map[string]bool{}
 		for round := range count {
 			for _, s := range w.sides {
+				if failed[s.name] {
+					continue
+				}
 				progress("[%d/%d] %s: %s, run %d of %d", i+1, len(chosen), w.name, s.name, round+1, count)
 				if err := r.sample(s, scratch); err != nil {
-					return fmt.Errorf("%s on %s: %w", w.name, s.name, err)
+					failed[s.name] = true
+					failures = append(failures, fmt.Errorf("%s on %s: %w", w.name, s.name, err))
 				}
 			}
 		}
 		progress("")
-		r.print(os.Stdout)
-		results = append(results, r)
-	}
-	if benchstat != "" {
-		if err := os.WriteFile(benchstat, benchstatText(results), 0o666); err != nil {
-			return err
+		if !failed[w.sides[0].name] {
+			r.print(os.Stdout)
+			results = append(results, r)
 		}
 	}
-	if docs != "" {
-		return writeDocs(docs, results, count)
+	if benchstat != "" {
+		failures = append(failures, os.WriteFile(benchstat, benchstatText(results), 0o666))
 	}
-	return nil
+	if docs != "" {
+		failures = append(failures, writeDocs(docs, results, count))
+	}
+	return errors.Join(failures...)
 }
 
 // progress overwrites the last line of a terminal.
