@@ -98,6 +98,28 @@ func TestNoWakeUpIsLostOrDoubled(t *testing.T) {
 	})
 }
 
+func TestBriefTimeoutsStarveNobody(t *testing.T) {
+	if !testkit.Isolated(t, "GOMAXPROCS=1") {
+		return
+	}
+	onEachSort(t, func(t *testing.T, start starter) {
+		const rounds = 20
+		timeouts := 0
+		join(t, start(func() {
+			for range rounds {
+				var ran atomic.Bool
+				go ran.Store(true)
+				for ; !ran.Load() && timeouts < 100*rounds; timeouts++ {
+					weft.ParkTimeout(100)
+				}
+			}
+		}))
+		if timeouts == 100*rounds {
+			t.Error("a goroutine was kept waiting through hundreds of timeouts")
+		}
+	})
+}
+
 func TestEarlyWakeUpRemovesItsTimer(t *testing.T) {
 	testkit.NeedAssembly(t)
 	if !testkit.Isolated(t) {

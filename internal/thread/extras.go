@@ -23,6 +23,7 @@ type Extras struct {
 	// These are the thread's own.
 	Submission Submission
 	wake       chan struct{}
+	timedWaits uint8                     // in block
 	bindings   *Bindings                 // nil for those of its own Task's container
 	rebindings int32                     // calls of Bind in progress
 	InJoiner   int32                     // calls of a scope's joiner in progress

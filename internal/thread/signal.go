@@ -2,6 +2,7 @@ package thread
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"sync/atomic"
 
@@ -139,6 +140,13 @@ func (t *Thread) block(w Wait, how uint32) {
 	x := t.Extras()
 	if x.wake == nil {
 		x.wake = make(chan struct{}, 1) // by the waiter, so that it is of its synctest bubble
+	}
+	// Go runs a timer's goroutine next, and then the one that it wakes. So a loop of
+	// brief timeouts would keep the processor, and on a locked thread escape preemption.
+	if w&Timed != 0 {
+		if x.timedWaits++; x.timedWaits%16 == 0 {
+			runtime.Gosched()
+		}
 	}
 	if t.park(w, how) {
 		<-x.wake
