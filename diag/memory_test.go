@@ -1,6 +1,7 @@
 package diag_test
 
 import (
+	"cmp"
 	"runtime"
 	"strings"
 	"sync"
@@ -8,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weft/weft"
+	"github.com/weft/weft/coro"
 	"github.com/weft/weft/diag"
 	"github.com/weft/weft/internal/testkit"
 	"github.com/weft/weft/stack"
@@ -73,6 +75,35 @@ func TestWhatASwitchFreezes(t *testing.T) {
 				crowd(t, n, c.kib)
 				if got := stack.CurrentUsage().Freezes; got > 0 != c.freezes {
 					t.Errorf("%d freezes", got)
+				}
+			})
+		})
+	}
+}
+
+func TestBusyStacksStayResidentUpToTheLimit(t *testing.T) {
+	const n = 20000
+	for settings, freezes := range map[string]bool{"": false, "residentstacks=10000": true} {
+		t.Run(cmp.Or(settings, "default"), func(t *testing.T) {
+			withSweeperHeld(t, settings, func() {
+				scope := coro.NewScope("busy")
+				var all []*coro.Continuation
+				for range n {
+					all = append(all, coro.New(scope, func() {
+						for {
+							coro.Yield(scope)
+						}
+					}))
+				}
+				var before int64
+				for range 8 {
+					before = stack.CurrentUsage().Freezes
+					for _, c := range all {
+						c.Run()
+					}
+				}
+				if got := stack.CurrentUsage().Freezes - before; got > n/10 != freezes {
+					t.Errorf("%d freezes in the last round", got)
 				}
 			})
 		})

@@ -67,12 +67,8 @@ type need struct {
 }
 
 // restless reports whether a stack that is being thawed would do better on a host of
-// its own: it keeps being thawed soon after it is frozen. Once hosts have outgrown
-// the caches, though, a shallow stack thaws as fast as a cold host resumes.
-func (z *image) restless() bool {
-	const shallow, cachedHosts = 1 << 10, 16384
-	return z.quickThaws() > 1 && (z.size > shallow || hosts.count.Load() < cachedHosts)
-}
+// its own: it keeps being thawed soon after it is frozen.
+func (z *image) restless() bool { return z.quickThaws() > 1 }
 
 func (n need) likesMapping() bool { return (n.by != nil || n.mapped) && mappingsUsable() }
 
