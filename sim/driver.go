@@ -22,6 +22,9 @@ type process struct {
 }
 
 func (s *simulation) newProcess(n *Node) *process {
+	if !thread.EverSimulated.Load() {
+		thread.EverSimulated.Store(true)
+	}
 	p := &process{sim: s, node: n}
 	p.home = thread.Home{
 		Kind:   stack.Kind{Name: "sim", Thread: true, Run: runActor},

@@ -30,6 +30,24 @@ func lostUpdate() {
 	equal(balance, 2)
 }
 
+// tornRead shows its bug only if there is a switch at a read lock.
+func tornRead() {
+	var mu wsync.RWMutex
+	version := 0
+	read := func() int {
+		mu.RLock()
+		defer mu.RUnlock()
+		return version
+	}
+	writer := weft.Go(func() {
+		mu.Lock()
+		version++
+		mu.Unlock()
+	})
+	equal(read(), read())
+	writer.Join()
+}
+
 // longLead fails if one thread takes 40 steps before another has taken one.
 func longLead() {
 	steps := 0
@@ -51,8 +69,10 @@ func longLead() {
 
 func TestExploration(t *testing.T) {
 	for _, strategy := range []sim.Strategy{sim.Mixed, sim.Random, sim.Priority} {
-		_, err := sim.Config{Strategy: strategy, Seeds: 200}.Search(lostUpdate)
-		fails(t, err, sim.ErrFailed)
+		for _, bug := range []func(){lostUpdate, tornRead} {
+			_, err := sim.Config{Strategy: strategy, Seeds: 200}.Search(bug)
+			fails(t, err, sim.ErrFailed)
+		}
 	}
 	_, err := sim.Config{Strategy: sim.Priority, Seeds: 200}.Search(longLead)
 	fails(t, err, sim.ErrFailed)

@@ -20,7 +20,8 @@ const (
 // release gives up the exclusive hold, and reports false if there is none. It is
 // only for locks that are neither fair nor shared, since it may clear the flags.
 func (l *lock) release() bool {
-	if l.calm != serene || l.fat.Load() != nil || atomic.LoadUint32(&l.state) == 0 {
+	// It asks owner whether l is held: a load of state would stall behind the CAS that took it.
+	if l.calm != serene || l.fat.Load() != nil || l.holder() == nil {
 		return l.releaseFenced()
 	}
 	l.setOwner(nil)

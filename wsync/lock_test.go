@@ -329,6 +329,7 @@ func TestAnyThreadMayUnlockAMutex(t *testing.T) {
 		equal(t, "TryLock", m.TryLock(), false)
 		m.Unlock()
 	}
+	testkit.Panics(t, "unlocked", m.Unlock) // by now it is released by a plain store
 	m.Lock()
 	waiter := blocked(t, m.Lock)
 	run(t, m.Unlock)

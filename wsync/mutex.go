@@ -71,12 +71,11 @@ func (m *RWMutex) Unlock() {
 
 // RLock locks m for reading.
 func (m *RWMutex) RLock() {
-	me := thread.Of(goruntime.CachedLocal())
-	me.Interleave()
+	thread.Interleave()
 	// It adds before it looks, since a CAS would fail whenever two readers met.
 	if !reading.admits(atomic.AddUint32(&m.core.state, oneReader), false) {
 		m.core.unshare()
-		m.core.acquire(&m.core, me, rwMutexClass, reading, waitq.Forever)
+		m.core.acquire(&m.core, thread.Current(), rwMutexClass, reading, waitq.Forever)
 	}
 }
 

@@ -50,6 +50,19 @@ func (t *Thread) Interleave() {
 	}
 }
 
+// EverSimulated is set before the process's first simulation starts a thread.
+var EverSimulated atomic.Bool
+
+// Interleave is Thread.Interleave for a caller that has no other use for its thread.
+func Interleave() {
+	if EverSimulated.Load() {
+		interleaveCurrent()
+	}
+}
+
+//go:noinline
+func interleaveCurrent() { Current().Interleave() }
+
 func (t *Thread) interleave() {
 	if s := t.Simulated(); s != nil && s.Calm > 0 {
 		s.Calm--
