@@ -53,7 +53,8 @@ func chart(results []result) string {
 	const width, rowHeight, top, parity, perDoubling = 860, 16, 44, 470, 60
 	var rows []row
 	for _, r := range results {
-		if all := r.rows(); len(all) > 0 && !math.IsInf(all[0].ratio(""), 0) {
+		// Workloads that compare weft's own settings have no side named weft.
+		if all := r.rows(); r.sides[0].name == "weft" && len(all) > 0 && !math.IsInf(all[0].ratio(""), 0) {
 			rows = append(rows, all[0])
 		}
 	}

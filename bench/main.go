@@ -150,7 +150,7 @@ func (r *result) sample(s side, scratch string) error {
 	ctx, cancel := context.WithTimeout(context.Background(), sideTimeout)
 	defer cancel()
 	cmd := exec.CommandContext(ctx, command[0], slices.Concat(command[1:], s.args)...)
-	cmd.Env, cmd.Stderr = slices.Concat(os.Environ(), r.env, s.env), os.Stderr
+	cmd.Env, cmd.Stderr = r.environment(s), os.Stderr
 	out, err := cmd.Output()
 	if err != nil {
 		return err

@@ -1,5 +1,10 @@
 package main
 
+import (
+	"os"
+	"slices"
+)
+
 // A workload is one job, done by weft and by its peers.
 type workload struct {
 	name    string // group/job, with no spaces
@@ -9,6 +14,9 @@ type workload struct {
 	env     []string // for every side, such as GOMAXPROCS=1
 	slow    bool     // left out unless -all is given or -run names it
 }
+
+// environment is what s is run in. Later entries win.
+func (w workload) environment(s side) []string { return slices.Concat(os.Environ(), w.env, s.env) }
 
 // A side reports its figures through package measure. It is either a function of
 // this program, or another program that is given args.
