@@ -3,6 +3,7 @@ package wnet
 import (
 	"context"
 	"net"
+	"runtime"
 	"syscall"
 	"time"
 
@@ -163,7 +164,7 @@ type closer interface{ Close() error }
 func open[S closer](ctx context.Context, create func(context.Context) (S, error), op, network string) (socket S, err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if park.OffloadInterruptibly(func() { socket, err = create(ctx) }, cancel) {
+	if park.OffloadInterruptibly(func() { growStack(); socket, err = create(ctx) }, cancel) {
 		if err == nil {
 			thread.Current().Signal(thread.Interrupt) // too late for this wait, so for the next
 		} else {
@@ -171,6 +172,15 @@ func open[S closer](ctx context.Context, create func(context.Context) (S, error)
 		}
 	}
 	return socket, err
+}
+
+// growStack takes a new goroutine's stack to the size that package net needs, in one
+// step and while there is nothing on it to move.
+//
+//go:noinline
+func growStack() {
+	var room [6 << 10]byte
+	runtime.KeepAlive(&room)
 }
 
 func orClose[S closer](socket S, adopt func(S) (S, error)) (S, error) {
