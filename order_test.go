@@ -2,7 +2,9 @@ package weft_test
 
 import (
 	"runtime"
+	"runtime/debug"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -118,6 +120,8 @@ func TestStarterDoesNotRunFarAhead(t *testing.T) {
 			t.Error("it was over a thousand ahead at", ahead, "starts")
 		}
 	}
+	// The first mount makes system calls. A starter that gets a thousand ahead meanwhile is not paced.
+	join(t, weft.Go(func() {}))
 	startMany()
 	join(t, weft.Go(startMany))
 }
@@ -140,6 +144,33 @@ func TestStarterDoesNotWaitForThreadsThatCompute(t *testing.T) {
 		}
 		if n := began.Load(); n > 60 {
 			t.Error("it waited for", n, "of them to lose the carrier")
+		}
+	}))
+	join(t, threads...)
+}
+
+func TestStarterReturnsToItsCarrier(t *testing.T) {
+	if !oneCarrier(t) {
+		return
+	}
+	debug.SetGCPercent(-1) // a wait for the collector would hand the carrier over again
+	var stop atomic.Bool
+	var threads []*weft.Thread
+	join(t, weft.Go(func() {
+		defer stop.Store(true)
+		weft.Blocking(func() {})
+		threads = append(threads, weft.Go(func() {
+			for !stop.Load() { // it holds the carrier, so the rest pile up
+			}
+		}))
+		for strings.HasSuffix(weft.Current().String(), "@goroutine") {
+			if threads = append(threads, weft.Go(func() {})); len(threads) > 1000 {
+				t.Error("it still runs as a goroutine")
+				return
+			}
+		}
+		if len(threads) == 1 {
+			t.Error("it never left its carrier:", weft.Current())
 		}
 	}))
 	join(t, threads...)

@@ -92,7 +92,7 @@ func (l *lane) grounds(c *carrier, activity goruntime.Activity) string {
 		return "blocked in Go"
 	}
 	stalled, slice := nanotime()-c.checkedIn.Load(), int64(config.Get().TimeSlice)
-	if l.pacer.thread != nil {
+	if l.pacer.thread != nil || l.pool.returning.Load() > 0 {
 		slice = min(slice, longestAside)
 	}
 	// If we are running where we were left, then the thread is not.

@@ -32,10 +32,7 @@ func (p *Pool) pace(h *stack.Host) {
 	c := carrierOf(h.Root())
 	if c == nil || c.lost() {
 		if worthPacing(p.inbox.size()) {
-			if c != nil && h.Unencumbered() {
-				Detach(h) // it may still hold its carrier's thread lock
-			}
-			runtime.Gosched()
+			p.paceOutsider(h)
 		}
 		return
 	}
@@ -51,6 +48,23 @@ func (p *Pool) pace(h *stack.Host) {
 	c.left, c.pacer = h, pacer{me, int(queued)}
 	arch.Switch(c.mount(next))
 	arrive()
+}
+
+// paceOutsider is for a starter that runs as a goroutine. One of p's own threads
+// returns to a carrier, where a start costs less than it does through the inbox.
+func (p *Pool) paceOutsider(h *stack.Host) {
+	if h.Unencumbered() {
+		if me := thread.Enclosing(h); me.Home() == &p.home && p.Stats().Queued < crowdedQueue {
+			p.returning.Add(1)
+			p.Suspend(me, 0)
+			p.returning.Add(-1)
+			return
+		}
+		if c := carrierOf(h); c != nil && c.lost() {
+			Detach(h) // it may still hold its carrier's thread lock
+		}
+	}
+	runtime.Gosched()
 }
 
 // due counts a dispatch, and reports whether it is the pacer's.

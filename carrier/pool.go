@@ -51,6 +51,7 @@ type Pool struct {
 	idle      []*lane // the longest idle first
 	monitor   monitor
 	counts    counts
+	returning atomic.Int32 // starters that are waiting in paceOutsider
 }
 
 type counts struct{ steals, handOvers atomic.Int64 }
