@@ -158,21 +158,31 @@ func (c *scan) differ(r goruntime.Registers, t *template) bool {
 	c.copyRelative(ours, r)
 	n := 0
 	for base := 0; base < len(ours); base += bits.UintSize {
-		var mask uintptr
-		for i, w := range ours[base:min(base+bits.UintSize, len(ours))] {
-			if w != theirs[base+i] {
-				mask |= 1 << uint(i%bits.UintSize)
-				ours[n] = w
-				n++
-			}
-		}
+		mask := mismatches(ours[base:min(base+bits.UintSize, len(ours))], theirs[base:])
 		c.mask = append(c.mask, mask)
+		for ; mask != 0; mask &= mask - 1 {
+			ours[n] = ours[base+bits.TrailingZeros(uint(mask))]
+			n++
+		}
 	}
 	worthIt := n+len(c.mask) < len(ours)
 	if c.patches = ours[:n]; !worthIt {
 		c.patches = ours[:0]
 	}
 	return worthIt
+}
+
+// mismatches has a bit for each word of a that b does not have. It has no branch to mispredict.
+func mismatches(a, b []uintptr) (mask uintptr) {
+	b = b[:len(a)]
+	for i := len(a) - 1; i >= 0; i-- {
+		var bit uintptr
+		if a[i] != b[i] {
+			bit = 1
+		}
+		mask = 2*mask + bit
+	}
+	return mask
 }
 
 // unpack rebuilds the stack at lo, and returns its registers.

@@ -53,7 +53,18 @@ type scan struct {
 	outside []link    // words elsewhere that point into it
 	path    uint64    // a hash of the return addresses
 
+	last          trail
 	mask, patches []uintptr // see pack
+}
+
+// A trail is the course that a scan took. Which words are live pointers depends only
+// on the calls and on the pointers into the stack, so a stack that has the same of
+// both needs no stack map. Most stacks that are frozen in a row do.
+type trail struct {
+	whole   bool      // nothing else bore on it
+	calls   []uintptr // each frame's pc
+	targets []uintptr // of scan.inward, relative
+	outward []uint32  // offsets of the other live pointers
 }
 
 type placedObject struct {
@@ -74,10 +85,15 @@ func (c *scan) contains(p uintptr) bool { return p-c.lo < c.size }
 func (c *scan) run(h *Host) bool {
 	g := h.context.G
 	r, top := g.Registers(), h.top()
+	defers := load(g.Defers())
 	c.lo = arch.Bottom(r.SP)
+	if c.last.whole && defers == 0 && c.size == top-c.lo && c.retrace(r) {
+		return true
+	}
 	c.size, c.path = top-c.lo, 0
 	c.pending, c.objects = c.pending[:0], c.objects[:0]
 	c.roots, c.inward, c.outside = c.roots[:0], c.inward[:0], c.outside[:0]
+	c.last = trail{false, c.last.calls[:0], c.last.targets[:0], c.last.outward[:0]}
 	for r.SP < top {
 		caller := arch.Unwind(r)
 		s := shapeOf(r, caller.SP)
@@ -85,20 +101,46 @@ func (c *scan) run(h *Host) bool {
 			return false
 		}
 		c.path = (c.path ^ uint64(r.PC)) * goldenRatio
+		c.last.calls = append(c.last.calls, r.PC)
 		c.follow(r.SP, s.Pointers)
 		for i := range s.Objects {
 			c.objects = append(c.objects, placedObject{r.SP, &s.Objects[i], false})
 		}
 		r = caller
 	}
-	if head := load(g.Defers()); head != 0 {
-		c.scanDefers(head)
+	if defers != 0 {
+		c.scanDefers(defers)
 	}
 	for len(c.pending) > 0 {
 		last := len(c.pending) - 1
 		p := c.pending[last]
 		c.pending = c.pending[:last]
 		c.reach(p)
+	}
+	c.last.whole = defers == 0
+	return true
+}
+
+// retrace finds the roots along the last trail, and reports false if that does not fit.
+func (c *scan) retrace(r goruntime.Registers) bool {
+	for _, pc := range c.last.calls {
+		if r.PC != pc {
+			return false
+		}
+		r = arch.Unwind(r)
+	}
+	for i, off := range c.inward {
+		if load(c.lo+uintptr(off))-c.lo != c.last.targets[i] {
+			return false
+		}
+	}
+	c.roots = c.roots[:0]
+	for _, off := range c.last.outward {
+		p := load(c.lo + uintptr(off))
+		if c.contains(p) {
+			return false
+		}
+		c.pointsOutward(p)
 	}
 	return true
 }
@@ -113,11 +155,18 @@ func (c *scan) follow(frame uintptr, offsets []uint32) {
 }
 
 func (c *scan) visit(address uintptr) {
-	switch p := load(address); {
-	case c.contains(p):
+	if p := load(address); c.contains(p) {
 		c.pointsInward(address)
 		c.pending = append(c.pending, p)
-	case p != 0 && p != c.kept[0] && p != c.kept[1] && (len(c.roots) == 0 || c.roots[len(c.roots)-1] != p):
+		c.last.targets = append(c.last.targets, p-c.lo)
+	} else {
+		c.pointsOutward(p)
+		c.last.outward = append(c.last.outward, uint32(address-c.lo))
+	}
+}
+
+func (c *scan) pointsOutward(p uintptr) {
+	if p != 0 && p != c.kept[0] && p != c.kept[1] && (len(c.roots) == 0 || c.roots[len(c.roots)-1] != p) {
 		c.roots = append(c.roots, p)
 	}
 }
