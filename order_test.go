@@ -102,26 +102,29 @@ func TestYieldGoesBehindOutsideWork(t *testing.T) {
 	join(t, yielder)
 }
 
-func TestStarterDoesNotRunFarAhead(t *testing.T) {
+func TestStarterStepsAside(t *testing.T) {
 	if testkit.NeedAssembly(t); !testkit.Isolated(t, "GOMAXPROCS=1") {
 		return
 	}
+	// In some rounds the carrier is in a system call or waits for the collector, and in
+	// some Go preempts the starter. So it is the majority that tells.
+	const rounds = 20
 	startMany := func() {
-		var ended atomic.Int64
-		const threads = 20_000
-		ahead := 0
-		for started := range int64(threads) {
-			if weft.Go(func() { ended.Add(1) }); started-ended.Load() > 1024 {
-				ahead++
+		alone := 0
+		for range rounds {
+			var threads []*weft.Thread
+			for range 600 {
+				threads = append(threads, weft.Go(func() {}))
 			}
+			if threads[0].IsAlive() {
+				alone++
+			}
+			join(t, threads...)
 		}
-		testkit.Eventually(t, "they end", func() bool { return ended.Load() == threads })
-		if ahead > threads/2 {
-			t.Error("it was over a thousand ahead at", ahead, "starts")
+		if alone > rounds/2 {
+			t.Errorf("%v let no thread run in %d rounds", weft.Current(), alone)
 		}
 	}
-	// The first mount makes system calls. A starter that gets a thousand ahead meanwhile is not paced.
-	join(t, weft.Go(func() {}))
 	startMany()
 	join(t, weft.Go(startMany))
 }
