@@ -32,6 +32,10 @@ func expectOutput(t *testing.T, cmd *exec.Cmd, wants ...string) {
 	}
 }
 
+// withDWARF undoes CI's flags. Delve's builds and two of the build modes then share
+// their compiled standard libraries.
+var withDWARF = []string{"GOFLAGS="}
+
 func TestBuildModes(t *testing.T) {
 	testkit.NeedAssembly(t)
 	const locked, ok = "asm locked: true", "\nok\n"
@@ -43,9 +47,9 @@ func TestBuildModes(t *testing.T) {
 		"stripped":     {flags: []string{"-ldflags=-s -w"}, wants: []string{locked, ok}},
 		"cover":        {flags: []string{"-cover"}, wants: []string{locked, ok}},
 		"iter.Pull":    {flags: []string{"-tags=pull"}, args: []string{"pull"}, wants: []string{"asm locked: false", "iter.Pull", ok}},
-		"stripped PIE": {flags: []string{"-buildmode=pie", "-ldflags=-s -w"}, wants: []string{locked, ok}, rebuildsAll: true},
+		"stripped PIE": {env: withDWARF, flags: []string{"-buildmode=pie", "-ldflags=-s -w"}, wants: []string{locked, ok}, rebuildsAll: true},
 		"cover all":    {flags: []string{"-coverpkg=all"}, wants: []string{ok}, rebuildsAll: true},
-		"debugger":     {flags: []string{"-gcflags=all=-N -l"}, wants: []string{"portable", "debugger", ok}, rebuildsAll: true},
+		"debugger":     {env: withDWARF, flags: []string{"-gcflags=all=-N -l"}, wants: []string{"portable", "debugger", ok}, rebuildsAll: true},
 		"cgocheck2":    {env: []string{"GOEXPERIMENT=cgocheck2"}, wants: []string{"portable", "cgocheck2", ok}, rebuildsAll: true},
 		"no race":      {flags: []string{"-race"}, wants: []string{"portable", "-race", ok, "!DATA RACE"}, rebuildsAll: true},
 		"planted race": {flags: []string{"-race"}, args: []string{"race"}, wants: []string{"DATA RACE", "main.race.func2"}, rebuildsAll: true},
@@ -94,9 +98,9 @@ func TestDelveStopsInsideAThread(t *testing.T) {
 	testkit.NeedAssembly(t)
 	testkit.NeedThorough(t)
 	dlv := testkit.NeedTool(t, "dlv")
-	for engine, flags := range map[string][]string{"asm": nil, "portable": {"-gcflags=all=-N -l"}} {
+	for engine, flags := range map[string][]string{"asm": {"-buildmode=pie"}, "portable": {"-gcflags=all=-N -l"}} {
 		t.Run(engine, func(t *testing.T) {
-			cmd := exec.Command(dlv, "exec", "--allow-non-terminal-interactive", program(t, []string{"GOFLAGS="}, flags...))
+			cmd := exec.Command(dlv, "exec", "--allow-non-terminal-interactive", program(t, withDWARF, flags...))
 			cmd.Env = []string{"XDG_CONFIG_HOME=" + t.TempDir(), "TERM=dumb"}
 			cmd.Stdin = strings.NewReader("break main.onThread\ncontinue\nstack\nclearall\ncontinue\nexit\n")
 			expectOutput(t, cmd, engine+" locked", "in main.onThread", "in main.main.func1", "thread.Run", "ok\n")

@@ -82,8 +82,8 @@ func TestWhatASwitchFreezes(t *testing.T) {
 }
 
 func TestBusyStacksStayResidentUpToTheLimit(t *testing.T) {
-	const n = 20000
-	for settings, freezes := range map[string]bool{"": false, "residentstacks=10000": true} {
+	n := testkit.Scale(20000, 2000)
+	for settings, freezes := range map[string]bool{"": false, "residentstacks=1000": true} {
 		t.Run(cmp.Or(settings, "default"), func(t *testing.T) {
 			withSweeperHeld(t, settings, func() {
 				scope := coro.NewScope("busy")
@@ -102,7 +102,7 @@ func TestBusyStacksStayResidentUpToTheLimit(t *testing.T) {
 						c.Run()
 					}
 				}
-				if got := stack.CurrentUsage().Freezes - before; got > n/10 != freezes {
+				if got := stack.CurrentUsage().Freezes - before; got > int64(n/10) != freezes {
 					t.Errorf("%d freezes in the last round", got)
 				}
 			})
