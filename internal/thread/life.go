@@ -8,6 +8,7 @@ import (
 
 	"github.com/weft/weft/arch"
 	"github.com/weft/weft/internal/event"
+	"github.com/weft/weft/internal/goruntime"
 	"github.com/weft/weft/stack"
 )
 
@@ -15,6 +16,9 @@ import (
 // refuses it, t ends without running.
 func (t *Thread) Start(here *stack.Host) error {
 	if t.id == 0 { // nobody else has seen it
+		if goruntime.Race { // which sees no ordering through the roster
+			atomic.StoreUint32(&t.status, t.status)
+		}
 		t.cell, t.id = live.Add(t)
 		arch.StoreRelease(&t.status, t.status|started)
 	} else {
