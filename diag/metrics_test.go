@@ -49,7 +49,7 @@ func TestMetrics(t *testing.T) {
 		}
 	}
 	testkit.Eventually(t, "latency is sampled", func() bool {
-		weft.Go(func() { weft.Sleep(time.Microsecond) }).Join()
+		weft.Go(weft.Yield).Join()
 		l := diag.ReadMetrics().Latency
 		return l.Samples > 0 && 0 < l.Median && l.Median <= l.P99 && l.P99 <= l.Max
 	})

@@ -64,6 +64,13 @@ func (r *ring[T]) add(v T) {
 	r.added++
 }
 
+// count returns how many values were ever added.
+func (r *ring[T]) count() int64 {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.added
+}
+
 // all returns the values, the oldest first, and how many were overwritten.
 func (r *ring[T]) all() (values []T, overwritten int64) {
 	r.mu.Lock()
@@ -72,7 +79,8 @@ func (r *ring[T]) all() (values []T, overwritten int64) {
 	return slices.Concat(r.values[oldest:], r.values[:oldest]), r.added - int64(len(r.values))
 }
 
-// Scheduling latency is sampled in short spells, and only while someone reads it.
+// Scheduling latency is sampled in short spells, and only while someone reads it. There
+// is no rest after a spell that found nothing, or a quiet program would seldom be sampled.
 const (
 	latencySpell    = 20 * time.Millisecond
 	latencyRest     = 480 * time.Millisecond
@@ -107,10 +115,12 @@ func (p *latencyProbe) run() {
 		}
 	}, event.SampledWait, event.SampledYield)()
 	for p.wanted() {
-		stop := startSampling()
+		before, stop := p.recent.count(), startSampling()
 		time.Sleep(latencySpell)
 		stop()
-		time.Sleep(latencyRest)
+		if p.recent.count() > before {
+			time.Sleep(latencyRest)
+		}
 	}
 }
 
