@@ -29,11 +29,14 @@ func TestQuietProgramIsRecordedInFull(t *testing.T) {
 	th := weft.Virtual().Name("worker").Start(func() {
 		mutex.Lock()
 		defer mutex.Unlock()
-		cgopin.Do(func() { weft.Sleep(2 * time.Millisecond) })
+		cgopin.Do(idle)
 		weft.Yield()
 	})
 	parked(t, th)
 	mutex.Unlock()
+	testkit.Eventually(t, "the worker waits, pinned", func() bool { return th.State() == weft.StateWaiting })
+	time.Sleep(2 * time.Millisecond)
+	th.Interrupt()
 	check(t, th.Join())
 	runtime.GC()
 	r := recorder.Stop()
@@ -95,15 +98,21 @@ func TestBusyProgramIsSampledWithoutBias(t *testing.T) {
 	}
 }
 
+//go:noinline
+func yieldLast() { weft.Yield() }
+
 func TestRingKeepsTheNewest(t *testing.T) {
+	if !testkit.Isolated(t) { // other tests' threads may still be ending
+		return
+	}
 	recorder := diag.StartRecording(diag.RecordOptions{NoCPU: true, Events: 4})
 	for range 9 {
 		weft.Yield()
 	}
-	weft.Sleep(time.Millisecond)
+	yieldLast()
 	r := recorder.Stop()
 	kept := slices.DeleteFunc(r.Events, func(e diag.Event) bool { return e.Kind == diag.EventCollection })
-	if len(kept) != 4 || r.Overwritten < 5 || kept[3].Kind != diag.EventPark {
+	if len(kept) != 4 || r.Overwritten != 6 || !strings.HasSuffix(kept[3].Stack.Site().Function, "yieldLast") {
 		t.Errorf("kept %+v and overwrote %d", kept, r.Overwritten)
 	}
 }
